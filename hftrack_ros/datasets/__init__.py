@@ -1,0 +1,1 @@
+"""Benchmark layouts, for training and evaluation alike."""

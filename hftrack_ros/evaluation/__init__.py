@@ -1,0 +1,1 @@
+"""Metrics, protocols, plots and benchmarks."""

@@ -1,0 +1,1 @@
+"""Bags, aedat4 files, videos and image folders."""

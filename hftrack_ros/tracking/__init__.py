@@ -1,0 +1,1 @@
+"""From images and events to boxes and states."""

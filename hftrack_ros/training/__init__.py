@@ -1,0 +1,1 @@
+"""Samplers, synthetic clips, losses and the loop."""
