@@ -1,0 +1,34 @@
+"""The `hftrack` command. Each subcommand is the function `run` of its own module."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from hftrack_ros.errors import HftrackError
+
+COMMANDS: dict[str, str] = {
+    # command name: module in hftrack_ros.cli
+}
+
+
+def build_app() -> typer.Typer:
+    """The application with every command."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help="Track targets with frames and events.")(lambda: None)
+    for name, module in COMMANDS.items():
+        app.command(name)(import_module(f"hftrack_ros.cli.{module}").run)
+    return app
+
+
+def main(args: list[str] | None = None) -> None:
+    """Run a command. Bad input and file-system failures end in one line and exit status 1."""
+    try:
+        build_app()(args, prog_name="hftrack")
+    except (HftrackError, OSError) as error:
+        print(f"hftrack: error: {error}", file=sys.stderr)
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

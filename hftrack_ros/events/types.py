@@ -1,0 +1,78 @@
+"""Events as four parallel arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hftrack_ros.errors import HftrackError
+
+_DTYPES = {"t": np.int64, "x": np.int16, "y": np.int16, "p": np.int8}
+
+
+@dataclass(frozen=True, eq=False)
+class Events:
+    """A batch of events, in any order. The arrays are converted to the types below."""
+
+    t: np.ndarray  # int64 nanoseconds
+    x: np.ndarray  # int16 column; an image pixel once aligned
+    y: np.ndarray  # int16 row
+    p: np.ndarray  # int8, 1 for ON and 0 for OFF
+    # The half-open window in nanoseconds that alignment cut. Without one, the events' own span serves.
+    start: int | None = None
+    end: int | None = None
+    # The side of one event-sensor pixel in image pixels. Registration sets it.
+    pitch: float = 1.0
+
+    def __post_init__(self) -> None:
+        for name, dtype in _DTYPES.items():
+            object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), dtype))
+        if self.t.ndim != 1 or not self.t.shape == self.x.shape == self.y.shape == self.p.shape:
+            raise HftrackError("events: t, x, y and p must be flat arrays of one length")
+
+    def __len__(self) -> int:
+        return len(self.t)
+
+    def __getitem__(self, which: slice | np.ndarray) -> "Events":
+        """The events that a slice, a mask or an index array picks."""
+        return replace(self, t=self.t[which], x=self.x[which], y=self.y[which], p=self.p[which])
+
+    @staticmethod
+    def empty(count: int = 0) -> "Events":
+        """No events, or room for `count` that the caller fills."""
+        t, x, y, p = (np.empty(count, dtype) for dtype in _DTYPES.values())
+        return Events(t, x, y, p)
+
+    @staticmethod
+    def join(batches: Sequence["Events"]) -> "Events":
+        """One batch after another, with no window."""
+        if not batches:
+            return Events.empty()
+        t, x, y, p = (np.concatenate([getattr(batch, name) for batch in batches]) for name in _DTYPES)
+        return Events(t, x, y, p, pitch=batches[0].pitch)
+
+
+def as_events(source: Any) -> Events:
+    """Take `Events`, a dv-processing `EventStore` or a structured array.
+
+    The array has the fields x, y, either p or polarity (above 0 is ON), and a time: `timestamp` in
+    microseconds as dv-processing has it, or `t`, in nanoseconds if whole and in seconds if floating.
+    """
+    if isinstance(source, Events):
+        return source
+    array: Any = source.numpy() if hasattr(source, "numpy") else source
+    names = set(getattr(getattr(array, "dtype", None), "names", None) or ())
+    if not ({"x", "y"} <= names and names & {"t", "timestamp"} and names & {"p", "polarity"}):
+        raise HftrackError(
+            "events must be Events or a structured array with the fields x, y, t (or timestamp) "
+            f"and p (or polarity), not {sorted(names) or type(source).__name__}"
+        )
+    t, x, y = array["t" if "t" in names else "timestamp"], array["x"], array["y"]
+    if not np.isfinite(t).all() or not all(((axis >= 0) & (axis < 2**15)).all() for axis in (x, y)):
+        raise HftrackError("events must have finite times, and x and y from 0 to 32767")
+    if "t" not in names:
+        t = t.astype(np.int64) * 1000
+    elif t.dtype.kind == "f":
+        t = np.rint(t.astype(np.float64) * 1e9)
+    return Events(t, x, y, array["p" if "p" in names else "polarity"] > 0)

@@ -1,0 +1,64 @@
+"""The voxel grid that the networks see: signed event counts in three time bins."""
+
+import cv2
+import numpy as np
+
+from hftrack_ros.events.jit import jit
+from hftrack_ros.events.types import Events
+
+BINS = 3
+
+
+def voxel_grid(events: Events, region: tuple[int, int, int], size: int) -> np.ndarray:
+    """The square `region` (left, top, side) as float32 (3, size, size), in ON less OFF events per pixel.
+
+    Each event is shared linearly between the two nearest bins: the window's start, middle and end.
+    The region may reach past the image, where the grid is zero. Events outside the window are left out.
+    """
+    left, top, side = (int(value) for value in region)
+    if not len(events):
+        return np.zeros((BINS, size, size), np.float32)
+    start = int(events.t.min() if events.start is None else events.start)
+    end = int(events.t.max() + 1 if events.end is None else events.end)
+
+    # A grid finer than the sensor's pixels would be a pattern of dots, so that case is enlarged afterwards.
+    cells = min(size, max(1, int(side / max(events.pitch, 1.0))))
+    cell_of = (2 * np.arange(side) + 1) * cells // (2 * side)
+    grid = np.zeros((BINS, cells, cells), np.float32)
+    _scatter(events.t, events.x, events.y, events.p, start, end, left, top, cell_of, grid)
+    if cells != side or events.pitch != 1:
+        # Cells are n or n + 1 pixels wide. Dividing each by its own area leaves no moire.
+        share = (events.pitch / np.bincount(cell_of)).astype(np.float32)
+        grid *= np.outer(share, share)
+    if cells == size:
+        return grid
+    enlarged = np.empty((BINS, size, size), np.float32)
+    for plane, out in zip(grid, enlarged, strict=True):
+        cv2.resize(plane, (size, size), out, interpolation=cv2.INTER_LINEAR)
+    return enlarged
+
+
+@jit
+def _scatter(
+    t: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    p: np.ndarray,
+    start: int,
+    end: int,
+    left: int,
+    top: int,
+    cell_of: np.ndarray,
+    grid: np.ndarray,
+) -> None:
+    side = np.uint64(len(cell_of))
+    bins_per_ns = (BINS - 1) / max(end - start, 1)
+    for i in range(len(t)):
+        column, row = np.uint64(x[i] - left), np.uint64(y[i] - top)  # negative becomes huge
+        if (column < side) & (row < side) and start <= t[i] < end:
+            time = (t[i] - start) * bins_per_ns
+            plane = min(np.uint64(time), np.uint64(BINS - 2))
+            sign = np.float32(2 * int(p[i] > 0) - 1)
+            later = sign * np.float32(time - plane)
+            grid[plane, cell_of[row], cell_of[column]] += sign - later
+            grid[plane + np.uint64(1), cell_of[row], cell_of[column]] += later
