@@ -1,0 +1,97 @@
+"""Label files: boxes, flags and lists of names, however they were saved."""
+
+import math
+import zipfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from hftrack_ros.errors import HftrackError
+
+AnyPath = Path | zipfile.Path
+
+_SEPARATORS = str.maketrans(',;"', "   ")
+_HEADERS = (["x", "y", "w", "h"], ["x", "y", "width", "height"])
+
+
+@dataclass(frozen=True)
+class Truth:
+    """One video's labels as its authors wrote them. The scoring rules depend on the exact values."""
+
+    rows: np.ndarray  # (n, 4) x, y, w, h
+    hidden: np.ndarray  # (n,) bool: flagged as occluded or out of view
+    attributes: tuple[str, ...] = ()
+    size: tuple[int, int] | None = None  # the image's width and height, where the labels state it
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        """Which frames show the target: not flagged, and with a box that has an area."""
+        return ~self.hidden & has_area(self.rows)
+
+    @cached_property
+    def boxes(self) -> np.ndarray:
+        """The boxes, with NaN where the target is absent."""
+        return np.where(self.present[:, None], self.rows, np.nan)
+
+
+def has_area(boxes: np.ndarray) -> np.ndarray:
+    """Which of (n, 4) boxes are finite and have a positive size."""
+    return np.isfinite(boxes).all(axis=1) & (boxes[:, 2:] > 0).all(axis=1)
+
+
+def read_text(path: AnyPath) -> str:
+    """A UTF-8 file's text, without its byte-order mark."""
+    if not path.is_file():
+        raise HftrackError(f"{path}: no such file")
+    try:
+        return path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise HftrackError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
+
+
+def read_names(path: AnyPath) -> list[str]:
+    """The distinct lines of a list, in order."""
+    return list(dict.fromkeys(filter(None, map(str.strip, read_text(path).splitlines()))))
+
+
+def read_boxes(path: AnyPath) -> np.ndarray:
+    """An (n, 4) array from one x, y, w, h line a frame, split on commas, semicolons, tabs or spaces."""
+    lines = [line.split() for line in read_text(path).translate(_SEPARATORS).rstrip().lower().splitlines()]
+    skipped = 1 if lines and lines[0] in _HEADERS else 0
+    boxes = []
+    for number, fields in enumerate(lines[skipped:], start=1 + skipped):
+        try:
+            x, y, w, h = [math.nan] * 4 if fields == ["nan"] else map(float, fields)
+        except ValueError:
+            raise HftrackError(
+                f"{path}, line {number}: expected four numbers x,y,w,h with decimal points, or nan for an "
+                f"absent target, but found {' '.join(fields)[:60]!r}"
+            ) from None
+        boxes.append((x, y, w, h))
+    if not boxes:
+        raise HftrackError(f"{path}: holds no boxes")
+    return np.array(boxes)
+
+
+def read_numbers(path: AnyPath, count: int | None = None) -> np.ndarray:
+    """All the numbers in a file, on one line or on many. With `count`, there must be that many."""
+    try:
+        numbers = np.array(read_text(path).translate(_SEPARATORS).split(), float)
+    except ValueError as error:
+        raise HftrackError(f"{path}: {error}") from None
+    if count is not None and len(numbers) != count:
+        raise HftrackError(f"{path}: has {len(numbers)} values for {count} frames")
+    return numbers
+
+
+def read_attributes(path: AnyPath, names: tuple[str, ...]) -> tuple[str, ...]:
+    """The names whose flags are set, or none if the file is missing. Unknown columns go by number."""
+    flags = read_numbers(path) if path.is_file() else np.empty(0)
+    if len(flags) != len(names):
+        names = tuple(f"attribute {column + 1}" for column in range(len(flags)))
+    return tuple(name for name, flag in zip(names, flags, strict=True) if flag > 0)

@@ -1,0 +1,110 @@
+"""Draw what the tracker saw and said over a frame."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from hftrack_ros.events.types import Events
+from hftrack_ros.tracking.target import State, Target
+
+Colour = tuple[int, int, int]  # BGR
+
+STATE_COLOURS: dict[State, Colour] = {
+    State.TRACKING: (80, 230, 60),
+    State.UNCERTAIN: (0, 200, 255),
+    State.LOST: (70, 70, 255),
+}
+_EVENT_COLOURS = np.array([(255, 130, 30), (60, 60, 255)], np.uint16)  # OFF blue, ON red
+_EVENTS_PER_PIXEL = 0.08  # more than this would hide the frame
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def draw_overlay(
+    image: np.ndarray, targets: Iterable[Target], events: Events | None = None, status: str = ""
+) -> np.ndarray:
+    """A BGR copy of a grey or BGR frame, of the same size, with everything drawn on it.
+
+    Boxes are coloured by state and labelled with id, state and score. Each target's score map stands along
+    the top edge, and `status` (see `status_line`) along the bottom. Events are in image pixels.
+    """
+    grey = image.ndim == 2 or image.shape[2] == 1
+    canvas = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if grey else image.copy()
+    height, width = canvas.shape[:2]
+    unit = max(0.75, max(height, width) / 720)
+    if events is not None and len(events):
+        _draw_events(canvas, events)
+    targets = list(targets)
+    for slot, target in enumerate(targets):
+        _draw_score_map(canvas, target, slot, unit)
+    for target in targets:
+        _draw_box(canvas, target, unit)
+    if status:
+        _draw_label(canvas, status, (0, height), unit, (30, 30, 30), (255, 255, 255))
+    return canvas
+
+
+def status_line(rate: float | None = None, latency: float | None = None, note: str = "") -> str:
+    """Frames a second, a latency given in seconds and a note. Whatever is unknown is left out."""
+    parts = (
+        f"{rate:.1f} Hz" if rate is not None else "",
+        f"latency {latency * 1000:.1f} ms" if latency is not None else "",
+        note,
+    )
+    return " | ".join(filter(None, parts))
+
+
+def _draw_events(canvas: np.ndarray, events: Events) -> None:
+    """Tint each event's pixel. Of too many, the newest are kept: they should lie on this frame's edges."""
+    height, width = canvas.shape[:2]
+    limit = int(_EVENTS_PER_PIXEL * height * width) + 1
+    x, y, p = events.x, events.y, events.p
+    if len(events) > limit:
+        sample = np.sort(events.t[:: len(events) // 1024 + 1])
+        newest = np.flatnonzero(events.t >= sample[len(sample) * (len(events) - limit) // len(events)])
+        newest = newest[:: len(newest) // (2 * limit) + 1]  # many events may share one time
+        x, y, p = x[newest], y[newest], p[newest]
+    inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+    at = y[inside].astype(np.intp) * width + x[inside]
+    pixels = canvas.reshape(-1, 3)
+    tinted = (pixels.take(at, axis=0) + 3 * _EVENT_COLOURS.take(p[inside], axis=0, mode="clip")) >> 2
+    pixels.view("V3")[at] = tinted.astype(np.uint8).view("V3")  # one item a pixel scatters faster
+
+
+def _draw_score_map(canvas: np.ndarray, target: Target, slot: int, unit: float) -> None:
+    side, gap = round(72 * unit), round(4 * unit)
+    right = canvas.shape[1] - gap - slot * (side + gap)
+    if target.score_map is None or right < side or canvas.shape[0] < 2 * side:
+        return
+    levels = (np.nan_to_num(target.score_map).clip(0, 1) * 255).astype(np.uint8)
+    inset = cv2.applyColorMap(cv2.resize(levels, (side, side)), cv2.COLORMAP_INFERNO)
+    colour = STATE_COLOURS[target.state]
+    cv2.rectangle(inset, (0, 0), (side - 1, side - 1), colour)
+    _draw_label(inset, str(target.id), (0, 0), 0.8 * unit, colour)
+    canvas[gap : gap + side, right - side : right] = inset
+
+
+def _draw_box(canvas: np.ndarray, target: Target, unit: float) -> None:
+    x, y, w, h = target.box
+    corners = np.array([x, y, x + w - 1, y + h - 1])
+    if not np.isfinite(corners).all():
+        return
+    left, top, right, bottom = (round(float(value)) for value in corners.clip(-(2**15), 2**15))
+    colour = STATE_COLOURS[target.state]
+    thickness = 1 if target.state == State.LOST else round(2 * unit)  # a guess is drawn thin
+    cv2.rectangle(canvas, (left, top), (right, bottom), colour, thickness)
+    text = f"{target.id} {target.state} {target.score:.2f}"
+    _draw_label(canvas, text, (left - thickness // 2, top - thickness), unit, colour)
+
+
+def _draw_label(
+    canvas: np.ndarray, text: str, corner: tuple[int, int], unit: float, fill: Colour, ink: Colour = (0, 0, 0)
+) -> None:
+    """Text on a plate with its lower left at `corner`, moved as far as needed to stay in the picture."""
+    scale, weight, pad = 0.45 * unit, max(1, int(unit)), round(3 * unit)
+    (width, height), descent = cv2.getTextSize(text, _FONT, scale, weight)
+    width, height = width + 2 * pad, height + descent + pad
+    left = max(0, min(corner[0], canvas.shape[1] - width))
+    bottom = max(height, min(corner[1], canvas.shape[0]))
+    cv2.rectangle(canvas, (left, bottom - height), (left + width - 1, bottom - 1), fill, cv2.FILLED)
+    cv2.putText(canvas, text, (left + pad, bottom - descent - 1), _FONT, scale, ink, weight, cv2.LINE_AA)
