@@ -1,0 +1,73 @@
+"""Square crops around a box, for tracking and training alike."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.tracking.target import Box, Region
+
+MIN_SIDE = 2.0  # pixels
+MAX_PIXELS = 8192 * 8192
+
+
+def check_image(image: np.ndarray) -> np.ndarray:
+    """The image, if it is 8-bit BGR or grey."""
+    if not isinstance(image, np.ndarray):
+        raise HftrackError(f"an image must be a NumPy array, not {type(image).__name__}")
+    if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,)) or not image.size:
+        raise HftrackError(f"an image must be uint8 BGR or grey, not {image.dtype} of shape {image.shape}")
+    if image.shape[0] * image.shape[1] > MAX_PIXELS:
+        raise HftrackError(
+            f"an image of {image.shape[1]}x{image.shape[0]} is over the limit of 8192x8192 pixels"
+        )
+    return image
+
+
+def check_box(values: Sequence[float], width: int, height: int) -> Box:
+    """The part of a box that is inside the image, if there is enough of it to track."""
+    try:
+        box = Box(*map(float, values))
+    except (TypeError, ValueError) as error:
+        raise HftrackError(f"a box is four numbers x, y, w, h, not {values!r}") from error
+    text = ",".join(f"{value:g}" for value in box)
+    if not all(map(math.isfinite, box)):
+        raise HftrackError(f"box {text} is not finite")
+    if min(box.w, box.h) < MIN_SIDE:
+        raise HftrackError(f"box {text} is empty: w and h must be at least {MIN_SIDE:g} pixels")
+    left, top = max(box.x, 0.0), max(box.y, 0.0)
+    w, h = min(box.w - (left - box.x), width - left), min(box.h - (top - box.y), height - top)
+    if min(w, h) < MIN_SIDE:
+        raise HftrackError(f"box {text} is outside the {width}x{height} image")
+    return Box(left, top, w, h)
+
+
+def square(x: float, y: float, side: float) -> Region:
+    """The region of whole pixels nearest to a square with this centre."""
+    whole = max(math.ceil(side), 4)
+    return Region(round(x - whole / 2), round(y - whole / 2), whole)
+
+
+def around(box: Sequence[float], factor: float) -> Region:
+    """The region centred on a box, `factor` times the square root of its area across."""
+    x, y, w, h = box
+    return square(x + w / 2, y + h / 2, factor * math.sqrt(w * h))
+
+
+def crop(image: np.ndarray, region: Region, size: int) -> np.ndarray:
+    """The region at size x size, black outside the image. Its cost does not grow with the image.
+
+    A grey image gives three equal channels.
+    """
+    left, top, side = region
+    height, width = image.shape[:2]
+    if left >= 0 and top >= 0 and left + side <= width and top + side <= height:
+        out = cv2.resize(image[top : top + side, left : left + side], (size, size))
+    else:
+        step = side / size
+        shift = (step - 1) / 2  # pixel centres, as in cv2.resize
+        matrix = np.array([[step, 0, left + shift], [0, step, top + shift]])
+        out = cv2.warpAffine(image, matrix, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return cv2.cvtColor(out, cv2.COLOR_GRAY2BGR) if out.ndim == 2 else out

@@ -1,0 +1,145 @@
+"""The tracker that Python programs, the command line and the node all use."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hftrack_ros.engines.base import Engine
+from hftrack_ros.engines.load import load_engine
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.events.types import Events, as_events
+from hftrack_ros.events.voxels import voxel_grid
+from hftrack_ros.models.config import EVENT_BINS
+from hftrack_ros.tracking.crops import around, check_box, check_image, crop
+from hftrack_ros.tracking.follower import Follower, Sighting
+from hftrack_ros.tracking.settings import Settings
+from hftrack_ros.tracking.target import Box, Region, State, Target
+
+
+class Tracker:
+    """Follows one or more targets. Images are OpenCV's BGR or grey arrays; boxes are x, y, w, h.
+
+    `events` are those since the previous image, in the image's pixels. Without them an event model
+    tracks on frames alone; a frames-only model ignores them.
+    """
+
+    def __init__(self, engine: Engine, settings: Settings | None = None) -> None:
+        self.engine = engine
+        self.settings = settings or Settings()
+        self.clear()
+
+    @classmethod
+    def load(cls, model: str | Path, device: str = "auto", threads: int = 1) -> "Tracker":
+        """A tracker for a shipped model's name or a model file, on `auto`, `cpu` or `cuda`."""
+        return cls(load_engine(model, device, threads))
+
+    @property
+    def uses_events(self) -> bool:
+        return self.engine.config.uses_events
+
+    @property
+    def ids(self) -> list[int]:
+        return list(self._followers)
+
+    def init(
+        self, image: np.ndarray, box: Sequence[float], events: Events | np.ndarray | None = None
+    ) -> Target:
+        """Starts on one target and drops all others."""
+        follower = self._start(1, image, box, events)
+        self.clear()
+        return self._keep(follower)
+
+    def add(
+        self, image: np.ndarray, box: Sequence[float], events: Events | np.ndarray | None = None
+    ) -> Target:
+        """Starts on one more target, under a new id."""
+        return self._keep(self._start(self._last_id + 1, image, box, events))
+
+    def remove(self, id: int) -> None:
+        if self._followers.pop(id, None) is None:
+            raise HftrackError(f"there is no target {id}")
+
+    def clear(self) -> None:
+        """Drops every target. Ids start from 1 again."""
+        self._followers: dict[int, Follower] = {}
+        self._last_id = 0
+
+    def update(self, image: np.ndarray, events: Events | np.ndarray | None = None) -> Target:
+        """Finds the one target in the next image."""
+        if not self._followers:
+            raise HftrackError("there is no target: call init() first")
+        if len(self._followers) > 1:
+            raise HftrackError("there are several targets: call update_all()")
+        return self.update_all(image, events)[0]
+
+    def update_all(
+        self, image: np.ndarray, events: Events | np.ndarray | None = None, ids: Iterable[int] | None = None
+    ) -> list[Target]:
+        """Finds every target, or those of `ids`, in the next image, in one batch."""
+        image, window = check_image(image), self._window(events)
+        followers = [self._followers[id] for id in (self._followers if ids is None else ids)]
+        bounds = image.shape[1], image.shape[0]
+        sightings = self._look([(each, each.region()) for each in followers], image, window)
+        targets = []
+        for follower, seen in zip(followers, sightings, strict=True):
+            targets.append(follower.settle(seen, bounds, self.settings))
+            if follower.wants_template():
+                follower.learn(self._remember(image, follower.box, window))
+        return targets
+
+    def warm_up(self) -> None:
+        """Runs every path once, so that the first real frame is as fast as the rest."""
+        spare, image = Tracker(self.engine), np.zeros((64, 64, 3), np.uint8)
+        one = Events(
+            np.zeros(1, np.int64), np.ones(1, np.uint16), np.ones(1, np.uint16), np.ones(1, np.uint8)
+        )
+        spare.init(image, (24, 24, 16, 16))
+        for events in one, None:
+            spare.update(image, events)
+
+    def _window(self, events: Events | np.ndarray | None) -> Events | None:
+        if events is None or not self.uses_events:
+            return None
+        window = as_events(events)
+        return window if len(window) else None
+
+    def _start(
+        self, id: int, image: np.ndarray, box: Sequence[float], events: Events | np.ndarray | None
+    ) -> Follower:
+        height, width = check_image(image).shape[:2]
+        checked = check_box(box, width, height)
+        return Follower(id, checked, self._remember(image, checked, self._window(events)), self.engine.config)
+
+    def _keep(self, follower: Follower) -> Target:
+        self._followers[follower.id], self._last_id = follower, follower.id
+        return Target(follower.id, follower.box, 1.0, State.TRACKING)
+
+    def _remember(self, image: np.ndarray, box: Box, events: Events | None) -> object:
+        config = self.engine.config
+        region = around(box, config.template_factor)
+        side = config.template_size // config.event_shrink
+        voxels = None
+        if events is not None:
+            voxels = voxel_grid(events, region, side)
+        elif self.uses_events:
+            voxels = np.zeros((EVENT_BINS, side, side), np.float32)
+        size = np.array(box[2:], np.float32) / region.side
+        return self.engine.remember(crop(image, region, config.template_size), size, voxels)
+
+    def _look(
+        self, looks: list[tuple[Follower, Region]], image: np.ndarray, events: Events | None
+    ) -> list[Sighting]:
+        if not looks:
+            return []
+        config = self.engine.config
+        crops = np.stack([crop(image, region, config.search_size) for _, region in looks])
+        voxels = None
+        if events is not None:
+            side = config.search_size // config.event_shrink
+            voxels = np.stack([voxel_grid(events, region, side) for _, region in looks])
+        queries = np.stack([follower.query for follower, _ in looks])
+        found = self.engine.search([follower.memories for follower, _ in looks], crops, voxels, queries)
+        return [
+            follower.sight(region, *answer) for (follower, region), *answer in zip(looks, *found, strict=True)
+        ]
