@@ -9,6 +9,7 @@ from hftrack_ros.errors import HftrackError
 
 COMMANDS: dict[str, str] = {
     # command name: module in hftrack_ros.cli
+    "import-ostrack": "import_ostrack",
 }
 
 

@@ -8,6 +8,10 @@ from torch import Tensor, nn
 _FLOOR = 1e-8  # squared amplitude under which a bin has no phase; keeps gradients finite
 
 
+def _full_precision(like: Tensor) -> torch.autocast:
+    return torch.autocast("cuda" if like.is_cuda else "cpu", enabled=False)
+
+
 class Fourier(nn.Module):
     """The orthonormal 2-D DFT of an n x n map as matrix products, which every runtime can run."""
 
@@ -26,7 +30,7 @@ class Fourier(nn.Module):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """(B, C, n, n) -> amplitude and phase of the same shape, in float32."""
-        with torch.autocast(features.device.type, enabled=False):
+        with _full_precision(features):
             flat = features.float().flatten(2)
             real, imaginary = flat @ self.cos, -(flat @ self.sin)
             power = real * real + imaginary * imaginary
@@ -39,7 +43,7 @@ class Fourier(nn.Module):
 
     def inverse(self, amplitude: Tensor, phase: Tensor) -> Tensor:
         """The real part of the inverse transform."""
-        with torch.autocast(amplitude.device.type, enabled=False):
+        with _full_precision(amplitude):
             size, angle = amplitude.float().flatten(2), phase.float().flatten(2)
             return ((size * angle.cos()) @ self.cos - (size * angle.sin()) @ self.sin).view(amplitude.shape)
 

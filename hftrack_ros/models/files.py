@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
 from hftrack_ros.errors import HftrackError
-from hftrack_ros.models.config import MODELS, ModelConfig
+from hftrack_ros.models.config import MODELS, ModelConfig, first_fault
 
 FORMAT = 1
 SHIPPED = ("wdt-small", "hftrack-small")
@@ -20,7 +20,9 @@ def locate(model: str | Path) -> Path:
         installed = package / "weights"
         path = (installed if installed.is_dir() else package.parent / "weights") / f"{model}.safetensors"
     elif model in MODELS:
-        raise HftrackError(f"{model} ships without weights: train it, and give the path of its model file")
+        raise HftrackError(
+            f"{model} ships without weights: import or train it, and give the path of its model file"
+        )
     if not path.is_file():
         raise HftrackError(f"no model file {path}: give a .safetensors file, or one of {', '.join(SHIPPED)}")
     return path
@@ -40,7 +42,4 @@ def read_header(path: Path) -> tuple[ModelConfig, dict[str, str]]:
     try:
         return ModelConfig.model_validate_json(texts.pop("config")), texts
     except ValidationError as error:
-        first = error.errors()[0]
-        raise HftrackError(
-            f"{path} has a bad config: {'.'.join(map(str, first['loc']))}: {first['msg']}"
-        ) from error
+        raise HftrackError(f"{path} has a bad config: {first_fault(error)}") from error

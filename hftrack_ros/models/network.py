@@ -5,11 +5,12 @@ from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
 from hftrack_ros.models.compact import CompactEncoder
-from hftrack_ros.models.config import FusionConfig, ModelConfig
+from hftrack_ros.models.config import CompactConfig, FusionConfig, ModelConfig
 from hftrack_ros.models.ffe import FrequencyEnhancement
 from hftrack_ros.models.head import CentreHead
 from hftrack_ros.models.sid import TemporalDecoder
-from hftrack_ros.models.wave import WaveModule
+from hftrack_ros.models.vit import VitEncoder
+from hftrack_ros.models.wave import build_waves
 
 
 def normalise_voxels(voxels: Tensor) -> Tensor:
@@ -50,10 +51,12 @@ class Network(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.config = config
-        width = config.encoder.width
-        self.encoder = CompactEncoder(config, config.encoder)
+        own, width = config.encoder, config.encoder.width
+        self.encoder = (
+            CompactEncoder(config, own) if isinstance(own, CompactConfig) else VitEncoder(config, own)
+        )
         self.fusion = Fusion(width, config.grid, config.fusion) if config.fusion else None
-        self.wave = WaveModule(width, config.grid**2, config.wave) if config.wave else None
+        self.wave = build_waves(width, config.grid**2, config.wave) if config.wave else None
         self.head = CentreHead(width, config.head_widths)
         for name, values in ("mean", IMAGENET_DEFAULT_MEAN), ("std", IMAGENET_DEFAULT_STD):
             self.register_buffer(name, 255 * torch.tensor(values).view(1, 3, 1, 1), persistent=False)
