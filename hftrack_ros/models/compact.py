@@ -85,11 +85,13 @@ class Matcher(nn.Module):
         self.blocks = nn.ModuleList(MatchBlock(width, heads, config.grid) for _ in range(depth))
         self.norm = nn.LayerNorm(width)
 
-    def forward(self, templates: Tensor, search: Tensor) -> Tensor:
+    def forward(self, templates: Tensor, search: Tensor, hint: Tensor | None = None) -> Tensor:
         """(B, tokens, C) and (B, C, n, n) -> (B, C, n, n)."""
         tokens = to_tokens(search)
         cosines = F.normalize(tokens, dim=-1) @ F.normalize(templates, dim=-1).transpose(1, 2)
         tokens = tokens + self.similarity(4 * cosines) + self.search_position
+        if hint is not None:
+            tokens = tokens + to_tokens(hint)
         templates = templates + self.template_position
         for block in self.blocks:
             tokens = block(tokens, templates)
@@ -110,6 +112,9 @@ class CompactEncoder(nn.Module):
             self.event_stem = EventStem(own.width)
             # Events are matched to the frame's templates too: a target that starts still has none of its own.
             self.event_matcher = Matcher(config, own.width, own.event_depth, own.heads, 2 * tokens)
+            # It learns from this whether the frame can be trusted, and starts with no say.
+            self.frame_hint = nn.Conv2d(own.width, own.width, 1)
+            nn.init.zeros_(self.event_matcher.norm.weight)
 
     def load_pretrained(self) -> None:
         """Starts the trunk from its ImageNet weights on the model hub."""
@@ -132,4 +137,6 @@ class CompactEncoder(nn.Module):
         frame = self.frame_matcher(memory[:, :, : self.cells**2].flatten(1, 2), self.frame_stem(image))
         if voxels is None:
             return frame, None
-        return frame, self.event_matcher(memory.flatten(1, 2), self.event_stem(voxels))
+        return frame, self.event_matcher(
+            memory.flatten(1, 2), self.event_stem(voxels), self.frame_hint(frame)
+        )

@@ -1,0 +1,1 @@
+"""Training clips composed on the training device from photos and video frames, with simulated events."""

@@ -1,0 +1,124 @@
+"""What cameras do to a clean picture: a frame camera's faults, and an event camera's simulated output."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from hftrack_ros.models.config import EVENT_BINS
+from hftrack_ros.training.synthetic.dice import Dice, pick
+
+GREY = (0.299, 0.587, 0.114)
+
+
+def luminance(images: Tensor) -> Tensor:
+    """(B, 3, ...) -> (B, ...)."""
+    return GREY[0] * images[:, 0] + GREY[1] * images[:, 1] + GREY[2] * images[:, 2]
+
+
+def blur(images: Tensor, along: Tensor, across: Tensor, spacing: int = 1) -> Tensor:
+    """Each image under its own 9x9 Gaussian at a random angle. The sigmas (B,) count in `spacing` pixels."""
+    angle = Dice(len(images), images.device).uniform(0, math.pi, 1, 1)
+    x = torch.arange(-4.0, 5.0, device=images.device)
+    y = x[:, None]
+    u, v = angle.cos() * x + angle.sin() * y, angle.cos() * y - angle.sin() * x
+    kernels = (
+        (-0.5 * ((u / along[:, None, None]) ** 2 + (v / across[:, None, None]) ** 2)).flatten(1).softmax(1)
+    )
+    padded = F.pad(images, [4 * spacing] * 4, "replicate").transpose(0, 1).contiguous()
+    return F.conv2d(padded, kernels.view(-1, 1, 9, 9), dilation=spacing, groups=len(images)).transpose(0, 1)
+
+
+def photograph(images: Tensor, softness: Tensor, saturation: Tensor, exposure: Tensor) -> Tensor:
+    """An ordinary frame, in place where it can be. The last three, (B,), belong to the camera and the scene."""
+    dice = Dice(len(images), images.device)
+    grey = luminance(images)[:, None]
+    images = torch.lerp(grey, images, (saturation * dice.normal(0.12).exp()).view(-1, 1, 1, 1))
+    gain = exposure.view(-1, 1, 1, 1) * (dice.normal(0.14, 1, 1, 1) + dice.normal(0.03, 3, 1, 1)).exp()
+    haze = dice.chance(0.2, 1, 1, 1) * dice.uniform(0, 0.5, 1, 1, 1)
+    images = torch.addcmul(
+        haze * dice.uniform(60, 220, 1, 1, 1) * exposure.view(-1, 1, 1, 1), images, gain * (1 - haze)
+    )
+    across = softness * dice.normal(0.25).exp()
+    images = blur(images, across + dice.chance(0.2) * dice.uniform(0, 4), across)
+    noise = torch.randn_like(grey) * dice.chance(0.4, 1, 1, 1) * dice.uniform(0, 7, 1, 1, 1)
+    return (images + noise).clamp_(0, 255)
+
+
+def spoil(images: Tensor, kind: Tensor) -> tuple[Tensor, Tensor]:
+    """Frames that need events, and which of them show nothing at all.
+
+    `kind` (B,) is 0 for unharmed, 1 for black, 2 for dark, 3 for blown out and 4 for smeared.
+    """
+    dice = Dice(len(images), images.device)
+    smear = dice.uniform(1, 5)
+    smeared = blur(blur(images, smear, 0.5 + 0.2 * smear), smear, dice.uniform(0.4, 1.2), spacing=4)
+    images = pick(kind == 4, smeared, images)
+    gain = (kind == 2) * dice.log_uniform(0.01, 0.2) + (kind == 3) * dice.log_uniform(2, 16) + (kind % 4 == 0)
+    lift = (kind == 3) * dice.chance(0.5) * dice.uniform(0, 200) + (kind % 3 > 0) * dice.chance(
+        0.3
+    ) * dice.uniform(0, 12)
+    noise = ((kind == 2) | (kind == 1) & dice.chance(0.5)) * dice.log_uniform(0.5, 12)
+    grain = torch.randn_like(images)
+    grain = pick(dice.chance(0.5), grain, grain[:, :1])
+    gain, lift, noise = (each.view(-1, 1, 1, 1) for each in (gain, lift, noise))
+    return (images * gain + lift + grain * noise).clamp_(0, 255).round_(), kind == 1
+
+
+class EventCamera:
+    """A different simulated sensor for each clip: its threshold, response, noise and pixel size."""
+
+    def __init__(self, dice: Dice) -> None:
+        self.dice = dice
+        self.threshold = dice.log_uniform(0.1, 0.55, 1, 1)
+        self.on_bias = dice.normal(0.15, 1, 1).exp()
+        self.mismatch = dice.uniform(0, 0.25, 1, 1)
+        self.gamma = 1 + 1.2 * dice.chance(0.35, 1, 1, 1)
+        self.dark = dice.log_uniform(0.004, 0.15, 1, 1, 1)
+        self.noise = dice.log_uniform(0.0003, 0.08, 1, 1, 1)  # events per pixel and bin
+        self.hot = dice.chance(0.3, 1, 1, 1) * dice.log_uniform(1e-4, 2e-3, 1, 1, 1)
+        self.missed = dice.chance(0.4, 1, 1) * dice.uniform(0, 0.6, 1, 1)
+        self.limit = torch.where(
+            dice.chance(0.3, 1, 1), dice.uniform(1, 3, 1, 1).floor(), 100.0
+        )  # refractory
+        self.from_video = dice.chance(0.35)  # brightness changes linearly from one frame to the next
+        # Over 1, several sensor pixels share a cell, and their mean count is finer than whole events.
+        self.shared = torch.where(dice.chance(0.25, 1, 1), dice.uniform(1, 4, 1, 1), 1.0)
+
+    def voxels(self, brightness: Tensor) -> Tensor:
+        """Brightness (B, K, s, s) in 0-255 at even times over a frame -> a voxel grid (B, 3, s, s)."""
+        size = brightness.shape[-1]
+        grid = brightness.new_empty(len(brightness), EVENT_BINS, size, size)
+        # Small targets cover few sensor pixels, so their grids are enlargements.
+        for first, shrink in enumerate((1.0, 1.0, 1.5, 2.3)):
+            some = slice(first, None, 4)
+            if len(brightness[some]):
+                coarse = F.interpolate(brightness[some], round(size / shrink), mode="bilinear")
+                grid[some] = F.interpolate(self._sense(coarse, some), size, mode="bilinear")
+        return grid
+
+    def _sense(self, brightness: Tensor, some: slice) -> Tensor:
+        steps = brightness.shape[1] - 1
+        level = ((brightness / 255) ** self.gamma[some] + self.dark[some]).log()
+        ramp = torch.linspace(0, 1, steps + 1, device=level.device).view(1, -1, 1, 1)
+        level = pick(self.from_video[some], torch.lerp(level[:, :1], level[:, -1:], ramp), level)
+        shared, limit = self.shared[some], self.limit[some] * self.shared[some]
+        threshold = (
+            self.threshold[some] / shared * (self.mismatch[some] * torch.randn_like(level[:, 0])).exp()
+        )
+        reference = level[:, 0] + 0.8 * threshold * (2 * torch.rand_like(threshold) - 1)
+        grid = level.new_zeros(len(level), EVENT_BINS, *level.shape[2:])
+        for step in range(steps):
+            counts = ((level[:, step + 1] - reference) / threshold).trunc()
+            reference = torch.addcmul(reference, counts, threshold)
+            counts = (
+                counts.clamp(-limit, limit) * (torch.rand_like(counts) >= self.missed[some] / shared) / shared
+            )
+            counts = torch.where(counts > 0, counts * self.on_bias[some], counts)
+            plane, later = divmod((step + 0.5) / steps * (EVENT_BINS - 1), 1)
+            grid[:, int(plane)].add_(counts, alpha=1 - later)
+            grid[:, int(plane) + 1].add_(counts, alpha=later)
+        noise = (torch.rand_like(grid) < self.noise[some]) * (2 * torch.rand_like(grid) - 0.9)
+        hot = (torch.rand_like(grid[:, :1]) < self.hot[some]) * 4 * torch.randn_like(grid[:, :1])
+        return grid + noise / shared[..., None] + hot

@@ -1,0 +1,109 @@
+"""Cuts photos and video frames into the textures and outlines that scenes are made of."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from hftrack_ros.datasets.coco import Photo
+from hftrack_ros.datasets.sequence import Sequence
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.tracking.crops import around
+
+PHOTO_SIDE, SPRITE_SIDE = 384, 96  # textures are stretched to squares
+MIN_SIDE, MIN_SPRITE = 12, 26  # pixels, as the root of the box's area
+MOST_PER_PHOTO = 10
+
+_ANGLES = np.arange(16) * (math.pi / 8)
+_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1)
+_ROUNDED_BOX = np.sign(_DIRECTIONS) * np.abs(_DIRECTIONS) ** 0.7  # stands in for an unknown outline
+
+
+class Object(NamedTuple):
+    """One view of one object. Its own unit is the root of its box's area, from the box's centre."""
+
+    photo: int  # indices within its Sheet; the sprite is -1 if there is none
+    sprite: int
+    in_photo: np.ndarray  # centre x, y and unit x, y in the texture, which spans -1 to 1
+    in_sprite: np.ndarray
+    outline: np.ndarray  # (16, 2): the farthest point in each direction
+    context: float  # the photo's size in the object's unit
+    category: str
+    track: str | None  # shared by the views of one object
+
+
+class Sheet:
+    """The textures and objects of a few pictures."""
+
+    def __init__(self) -> None:
+        self.photos: list[np.ndarray] = []  # RGB
+        self.sprites: list[np.ndarray] = []  # RGBA
+        self.objects: list[Object] = []
+
+    def add_photos(self, photos: list[Photo]) -> None:
+        for photo in photos:
+            if (image := cv2.imread(str(photo.path))) is None:
+                raise HftrackError(f"{photo.path}: is not a readable image")
+            self._add_picture(image)
+            for each in sorted(photo.objects, key=lambda each: -each.box[2] * each.box[3])[:MOST_PER_PHOTO]:
+                mask = np.zeros(image.shape[:2], np.uint8) if each.polygons else None
+                for polygon in each.polygons:
+                    cv2.fillPoly(mask, [np.rint(8 * polygon - 4).astype(np.int32)], 255, shift=3)  # type: ignore[arg-type,call-overload]
+                track = None if each.track_id is None else str(each.track_id)
+                self._add_object(image, np.array(each.box), mask, each.category, track)
+
+    def add_video(self, video: Sequence, folder: Path) -> None:
+        """Frames are cut down to the target's surroundings. `masks.npz`, if the video has one, gives sprites."""
+        file = folder / video.name / "masks.npz"
+        masks = np.load(file)["masks"] if file.is_file() else None
+        for index, box in enumerate(video.boxes):
+            if not min(box[2:]) > 0:
+                continue
+            left, top, side = around(box, 7)
+            window = np.s_[max(top, 0) : top + side, max(left, 0) : left + side]
+            image = video.frame(index)[window]
+            mask = None if masks is None else masks[index][window] * np.uint8(255)
+            self._add_picture(image)
+            self._add_object(image, box - (max(left, 0), max(top, 0), 0, 0), mask, "object", video.name)
+
+    def _add_picture(self, image: np.ndarray) -> None:
+        self.photos.append(cv2.cvtColor(cv2.resize(image, (PHOTO_SIDE, PHOTO_SIDE)), cv2.COLOR_BGR2RGB))
+
+    def _add_object(
+        self, image: np.ndarray, box: np.ndarray, mask: np.ndarray | None, category: str, track: str | None
+    ) -> None:
+        unit = math.sqrt(box[2] * box[3])
+        if unit < MIN_SIDE or max(box[2:]) > 2.7 * unit:
+            return
+        whole = np.array([0, 0, image.shape[1], image.shape[0]])
+        points = box[:2] + box[2:] / 2 * (1 + _ROUNDED_BOX)
+        sprite, cut, parts = -1, whole, []
+        if mask is not None and mask.any():
+            x, y, w, h = cv2.boundingRect(mask)
+            edge = np.concatenate(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0])[:, 0]
+            points = edge + 0.5
+            if unit >= MIN_SPRITE and cv2.countNonZero(mask) > 0.2 * w * h:
+                sprite, cut = len(self.sprites), np.array([x, y, w, h])
+                rgba = cv2.cvtColor(image[y : y + h, x : x + w], cv2.COLOR_BGR2RGBA)
+                rgba[..., 3] = mask[y : y + h, x : x + w]
+                kind = cv2.INTER_AREA if min(w, h) > SPRITE_SIDE else cv2.INTER_LINEAR
+                self.sprites.append(cv2.resize(rgba, (SPRITE_SIDE, SPRITE_SIDE), interpolation=kind))
+            if category == "person" and track is None and h > max(1.2 * w, 110):
+                # Users also track a part of a thing, and most often a head.
+                parts.append((points[points[:, 1] < y + min(h / 4.5, w / 2)], "head", None))
+        for shape, name, identity in [(points, category, track), *parts]:
+            low, high = shape.min(0), shape.max(0)
+            centre, size = (low + high) / 2, math.sqrt((high - low).prod())
+            if size < MIN_SIDE - 1:
+                continue
+            own = (shape - centre) / size
+            in_photo, in_sprite = (
+                np.r_[2 * (centre - t[:2]) / t[2:] - 1, 2 * size / t[2:]] for t in (whole, cut)
+            )
+            outline = own[(own @ _DIRECTIONS.T).argmax(0)]
+            context = math.sqrt(whole[2] * whole[3]) / size
+            self.objects.append(
+                Object(len(self.photos) - 1, sprite, in_photo, in_sprite, outline, context, name, identity)
+            )

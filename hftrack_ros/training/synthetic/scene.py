@@ -1,0 +1,188 @@
+"""A batch of scenes: a background, the target, two look-alikes and an occluder, each moving on its own."""
+
+import math
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from hftrack_ros.training.synthetic.bank import Bank
+from hftrack_ros.training.synthetic.dice import Dice, pick
+from hftrack_ros.training.synthetic.layers import Layer, Pose, crop_mesh, random_ripples
+
+
+def photo_textures(bank: Bank, rows: Tensor) -> Tensor:
+    return bank.photos[bank.photo[rows]].permute(0, 3, 1, 2).float()
+
+
+def sprite_textures(bank: Bank, rows: Tensor) -> Tensor:
+    return bank.sprites[bank.sprite[rows]].permute(0, 3, 1, 2).float()
+
+
+def part(layer: Layer, some: slice) -> Layer:
+    """Some samples of a layer whose texture holds those alone."""
+    pose, velocity = (Pose(*(values[some] for values in each)) for each in (layer.pose, layer.velocity))
+    return Layer(layer.texture, layer.anchor[some], pose, velocity, layer.ripples[some], layer.mirror[some])
+
+
+class Scene(NamedTuple):
+    """The first samples show their target in its own photo; the rest paste it on the background."""
+
+    background: Layer
+    target: Layer  # its texture is the first samples' photos
+    sprites: Tensor  # the other samples' cut-outs
+    outline: Tensor  # (B, 16, 2), in the target's own frame
+    others: list[Layer]
+    behind: list[Tensor]  # per other layer, (B,): whether a pasted target covers it
+
+    def box(self) -> Tensor:
+        """The target's centre and size in the scene, (B, 4)."""
+        low, high = self.target.to_scene(self.outline).aminmax(dim=1)
+        return torch.cat([(low + high) / 2, high - low], 1)
+
+    def visible(self) -> Tensor:
+        """The share of the target that nothing covers, (B,)."""
+        points = self.target.to_scene(torch.cat([0.35 * self.outline, 0.75 * self.outline], 1))
+        clear = torch.ones_like(points[..., 0])
+        for layer, behind in zip(self.others, self.behind, strict=True):
+            grid = layer.to_texture(points, points.new_zeros(1))
+            cover = F.grid_sample(layer.texture[:, 3:], grid, align_corners=False)[:, 0, 0] / 255
+            clear = clear * (1 - cover * ~behind[:, None])
+        return clear.mean(1)
+
+    def draw(self, centre: Tensor, side: Tensor, size: int, times: Tensor) -> Tensor:
+        """A square of each scene at each time, (B, 3, K, size, size) in 0-255."""
+        mesh, split = crop_mesh(centre, side, size), len(self.target.texture)
+        first, rest = slice(split), slice(split, None)
+        sprite = part(self.target._replace(texture=self.sprites), rest).draw(mesh[rest], times, size, "zeros")
+        ground = part(self.background, rest).draw(mesh[rest], times, size, "reflection")
+        cover = sprite[:, 3:] / 255
+        photo = part(self.target, first).draw(mesh[first], times, size, "zeros")
+        image = torch.cat([photo, ground.lerp_(sprite[:, :3], cover)])
+        for layer, behind in zip(self.others, self.behind, strict=True):
+            other = layer.draw(mesh, times, size, "zeros")
+            weight = other[:, 3:] / 255
+            weight[rest] *= 1 - cover * behind[rest].view(-1, 1, 1, 1)
+            image.lerp_(other[:, :3], weight)
+        return image.unflatten(2, (-1, size))
+
+
+class Stage:
+    """Draws what a clip's frames have in common, and sets the scene for each of them."""
+
+    def __init__(self, bank: Bank, count: int, in_place: float) -> None:
+        self.bank, self.split = bank, max(1, min(count - 1, round(count * in_place)))
+        self.dice = dice = Dice(count, bank.photos.device)
+        self.pasted = torch.arange(count, device=dice.device) >= self.split
+        self.rows = torch.cat(
+            [bank.draw(bank.in_place, self.split), bank.draw(bank.pasted, count - self.split)]
+        )
+        self.filmed = bank.track[self.rows, 1] > 1  # has real changes of look, and needs fewer made-up ones
+        self.mirror = 1.0 - 2 * dice.chance(0.5)
+        self.ripples = random_ripples(dice)
+        self.pose = Pose.noise(dice, 0, 0, 0.08, 0.06, 0.01)
+        self.pose.shape[:, 2] += (self.pasted & dice.chance(0.25)) * dice.uniform(-math.pi, math.pi)
+        self.tint = self._tint(dice.chance(0.4), 0.2)
+
+        # Any patch of a photo can be a target too: a building, a sign, a part of a thing.
+        self.patch = ~self.pasted & ~self.filmed & dice.chance(0.08)
+        self.patch_shift = dice.normal(0.3, 2) * self.patch[:, None]
+        self.patch_zoom = torch.where(self.patch, dice.log_uniform(0.3, 0.9), 1.0)[:, None]
+
+        rows = bank.draw(bank.in_place, count - self.split)
+        self.ground = photo_textures(bank, rows)
+        self.ground_anchor = torch.cat(
+            [dice.uniform(-0.6, 0.6, 2), dice.log_uniform(0.06, 0.45, 1).expand(-1, 2)], 1
+        )
+
+        # Look-alikes are of the target's category, or its twin in other colours.
+        self.others = []
+        for share in (0.5, 0.3):
+            twin = (bank.sprite[self.rows] >= 0) & ~self.patch & dice.chance(0.2)
+            kin = bank.draw_within(bank.kin[self.rows])
+            kin = torch.where(
+                dice.chance(0.75) & (bank.track[kin, 0] != bank.track[self.rows, 0]), kin, self._any()
+            )
+            tint = pick(twin, self._tint(twin, 0.3).roll(1, 2), self._tint(dice.chance(0.4), 0.2))
+            chance = torch.where(self.pasted, 1.5 * share, 0.7 * share)
+            rows = torch.where(twin, bank.draw_within(bank.track[self.rows]), kin)
+            self.others.append(self._cast(rows, tint, dice.uniform(0, 1) < chance, False))
+        self.others.append(self._cast(self._any(), self.tint, dice.chance(0.3), True))
+
+    def scene(self, rows: Tensor, change: Tensor, crowd: float, pace: Tensor, shake: Tensor) -> Scene:
+        """One frame's scene, with the target at the origin.
+
+        `change` (B,) is how far the target's look is from the clip's own, with 1 for a long time apart.
+        `crowd` is the chance that the other layers may come near. `pace` and `shake` (B, 2) are the
+        target's and the background's motion over the frame.
+        """
+        bank, dice, first, rest = self.bank, self.dice, slice(self.split), slice(self.split, None)
+        amount = change * torch.where(self.filmed, 0.4, 1.0) * dice.uniform(0.3, 1.5)
+        pose = self.pose.plus(Pose.noise(dice, 0, 0, 0.13, 0.16, 0.055), amount)
+        tumbles = (change > 0.5) & (self.pasted | ~self.filmed & dice.chance(0.3)) & dice.chance(0.15)
+        pose.shape[:, 2] += tumbles * dice.normal(1.2)
+        mirror = torch.where((change > 0.5) & dice.chance(0.25), -self.mirror, self.mirror)
+        speed = (pace.norm(dim=1) * 4).clamp(max=1.5)
+        velocity = self._velocity(pace, speed)
+
+        in_photo = bank.in_photo[rows]
+        in_photo = torch.cat(
+            [in_photo[:, :2] + self.patch_shift * in_photo[:, 2:], in_photo[:, 2:] * self.patch_zoom], 1
+        )
+        sprites = sprite_textures(bank, rows[rest])
+        # Light falls differently on the target than on its surroundings.
+        light = F.interpolate(
+            dice.normal(0.22, 1, 3, 3) * amount.view(-1, 1, 1, 1), sprites.shape[-1], mode="bilinear"
+        )
+        sprites[:, :3] = (self._tinted(sprites, self.tint[rest]) * light[rest].exp()).clamp(0, 255)
+        anchor = pick(self.pasted, bank.in_sprite[rows], in_photo)
+        target = Layer(photo_textures(bank, rows[first]), anchor, pose, velocity, self.ripples, mirror)
+
+        wander = Pose.noise(dice, 1.2, 0.12, 0.04, 0.1, 0.02)
+        wander.place.mul_((0.5 + change * dice.log_uniform(0.3, 6))[:, None])
+        drift = self._velocity(shake, 0.3 * (shake.norm(dim=1) * 4).clamp(max=1.5))
+        background = Layer(self.ground, self.ground_anchor, wander, drift, self.ripples, self.mirror)
+
+        others, behind = [], []
+        for index, layer in enumerate(self.others):
+            occluder = index == len(self.others) - 1
+            angle = dice.uniform(0, 2 * math.pi)
+            distance = dice.uniform(0.2, 1.1) if occluder else dice.uniform(0.5, 2.0)
+            distance = distance + 3 * ~dice.chance(crowd * (0.8 if occluder else 1))
+            moved = layer.pose.plus(Pose.noise(dice, 0, 0.1, 0.08, 0.12, 0.04))
+            moved = moved._replace(place=distance[:, None] * torch.stack([angle.cos(), angle.sin()], 1))
+            own = dice.normal(1, 2) * dice.log_uniform(0.02, 0.4, 1) * dice.chance(0.6, 1)
+            others.append(
+                layer._replace(pose=moved, velocity=self._velocity(shake + own, own.norm(dim=1) * 3))
+            )
+            behind.append(self.pasted & dice.chance(0 if occluder else 0.6))
+        return Scene(background, target, sprites, bank.outline[rows], others, behind)
+
+    def _any(self) -> Tensor:
+        return self.bank.draw(self.bank.pasted, self.dice.count)
+
+    def _tint(self, which: Tensor, sigma: float) -> Tensor:
+        """Colour matrices, (B, 3, 3)."""
+        dice, eye = self.dice, torch.eye(3, device=self.dice.device)
+        gains = (dice.normal(sigma, 3, 1) + dice.normal(sigma, 1, 1)).exp()
+        return pick(which, gains * (eye + dice.normal(0.3 * sigma, 3, 3)), eye)
+
+    @staticmethod
+    def _tinted(textures: Tensor, tint: Tensor) -> Tensor:
+        return torch.einsum("bij,bjhw->bihw", tint, textures[:, :3])
+
+    def _cast(self, rows: Tensor, tint: Tensor, shown: Tensor, occluder: bool) -> Layer:
+        dice, texture = self.dice, sprite_textures(self.bank, rows)
+        texture[:, :3] = self._tinted(texture, tint).clamp(0, 255)
+        texture[:, 3] *= shown.view(-1, 1, 1)
+        pose = self.pose.plus(Pose.noise(dice, 0, 0.2, 0.08, 0.15, 0.02))
+        if occluder:  # anything from a pole to a wall
+            pose = pose.plus(Pose.noise(dice, 0, 0.35, 0.4, 1.0, 0))
+        return Layer(
+            texture, self.bank.in_sprite[rows], pose, pose, random_ripples(dice), 1.0 - 2 * dice.chance(0.5)
+        )
+
+    def _velocity(self, shift: Tensor, liveliness: Tensor) -> Pose:
+        noise = Pose.noise(self.dice, 0, 0.015, 0.012, 0.025, 0.015)
+        return Pose(shift, noise.shape * liveliness[:, None], noise.bend * liveliness[:, None, None])
