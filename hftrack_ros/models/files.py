@@ -34,7 +34,10 @@ def read_header(path: Path) -> tuple[ModelConfig, dict[str, str]]:
         with safe_open(path, "numpy") as file:
             texts = dict(file.metadata() or {})
     except (SafetensorError, OSError) as error:
-        raise HftrackError(f"{path} is not a readable model file: {error}") from error
+        cause = (
+            "a PyTorch checkpoint needs `hftrack import-ostrack` first" if ".pth" in path.suffixes else error
+        )
+        raise HftrackError(f"{path} is not a readable model file: {cause}") from error
     if "hftrack_format" not in texts or "config" not in texts:
         raise HftrackError(f"{path} is a safetensors file, but not an hftrack model: it holds no config")
     if (version := texts.pop("hftrack_format")) != str(FORMAT):
