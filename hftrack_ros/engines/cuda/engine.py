@@ -1,0 +1,55 @@
+"""Runs a network from CUDA graphs: one for each step and batch size, captured on first use."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from hftrack_ros.engines.base import Found
+from hftrack_ros.engines.cuda.half import to_half
+from hftrack_ros.engines.cuda.replay import Replay, SideBySide
+from hftrack_ros.engines.steps import Remember, Search, Step
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.models.network import Network
+
+MAX_BATCH = 8  # more targets take several replays, which bounds the number of graphs
+
+
+class CudaEngine:
+    """Takes the network over, and changes it."""
+
+    def __init__(self, network: Network) -> None:
+        self.config = network.config
+        to_half(network.eval().requires_grad_(False))
+        network.head = SideBySide(network.head)  # type: ignore[assignment]
+        network.cuda()
+        torch.cuda.synchronize()
+        self._remember, self._search = Remember(network), Search(network)
+        self._stream = torch.cuda.Stream()
+        self._replays: dict[tuple[Step, int, int], Replay] = {}
+
+    def remember(self, crop: np.ndarray, size: np.ndarray, voxels: np.ndarray | None) -> np.ndarray:
+        given = (crop, size) if voxels is None else (crop, size, voxels)
+        return self._run(self._remember, [array[None] for array in given])[0][0]
+
+    def search(
+        self, memories: list[list[Any]], crops: np.ndarray, voxels: np.ndarray | None, queries: np.ndarray
+    ) -> Found:
+        given = [np.array(memories), crops, queries.astype(np.float16), *([] if voxels is None else [voxels])]
+        parts = [
+            self._run(self._search, [array[first : first + MAX_BATCH] for array in given])
+            for first in range(0, len(crops), MAX_BATCH)
+        ]
+        found = Found(*map(np.concatenate, zip(*parts, strict=True)))
+        if not np.isfinite(found.boxes).all():
+            raise HftrackError("this model overflows half precision on the GPU: use device cpu")
+        return found
+
+    def _run(self, step: Step, arrays: list[np.ndarray]) -> list[np.ndarray]:
+        key = step, len(arrays), len(arrays[0])
+        if key not in self._replays:
+            self._replays[key] = Replay(step, arrays, self._stream)
+        replay = self._replays[key]
+        for target, array in zip(replay.inputs, arrays, strict=True):
+            np.copyto(target, array)
+        return replay()

@@ -1,0 +1,62 @@
+"""One step as one CUDA graph, its transfers from and to pinned memory included."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+
+class Replay:
+    """Fill `inputs`, then call. Shapes and types are those of the examples."""
+
+    def __init__(
+        self,
+        step: Callable[..., Tensor | Sequence[Tensor]],
+        examples: list[np.ndarray],
+        stream: torch.cuda.Stream,
+    ) -> None:
+        self._step, self._stream = step, stream
+        self._sources = [torch.tensor(example).contiguous().pin_memory() for example in examples]
+        self.inputs = [source.numpy() for source in self._sources]
+        with torch.no_grad():
+            # The libraries choose kernels and make their workspaces on first use, which a graph cannot hold.
+            with torch.cuda.stream(stream):
+                self._run()
+                self._results = [torch.empty(e.shape, dtype=e.dtype, pin_memory=True) for e in self._run()]
+            self._graph = torch.cuda.CUDAGraph()
+            # Other threads of the program may go on using the GPU meanwhile.
+            with torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local"):
+                for target, result in zip(self._results, self._run(), strict=True):
+                    target.copy_(result, non_blocking=True)
+        self._outputs = [result.numpy() for result in self._results]
+
+    def __call__(self) -> list[np.ndarray]:
+        with torch.cuda.stream(self._stream):
+            self._graph.replay()
+        self._stream.synchronize()
+        return [output.copy() for output in self._outputs]
+
+    def _run(self) -> Sequence[Tensor]:
+        results = self._step(*(each.to(self._stream.device, non_blocking=True) for each in self._sources))
+        return [results] if isinstance(results, Tensor) else results
+
+
+class SideBySide(nn.Module):
+    """Runs a head's towers at once, each on a stream of its own: one alone fills a fraction of a GPU."""
+
+    def __init__(self, head: nn.Module) -> None:
+        super().__init__()
+        self.towers = nn.ModuleList(head.children())
+        self.streams = [torch.cuda.Stream() for _ in self.towers]
+
+    def forward(self, features: Tensor) -> Tensor:
+        features = features.contiguous(memory_format=torch.channels_last)
+        main, maps = torch.cuda.current_stream(), []
+        for tower, stream in zip(self.towers, self.streams, strict=True):
+            stream.wait_stream(main)
+            with torch.cuda.stream(stream):
+                maps.append(tower(features))
+        for stream in self.streams:
+            main.wait_stream(stream)
+        return torch.cat(maps, 1).float()

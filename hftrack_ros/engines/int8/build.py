@@ -1,0 +1,110 @@
+"""Exports a model file's steps and quantises them. Runs as a process of its own, which takes torch with it."""
+
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper
+
+from hftrack_ros.engines.int8.engine import with_alpha
+from hftrack_ros.engines.int8.graph import Graph
+from hftrack_ros.engines.int8.quantise import PIXELS, Quantiser
+from hftrack_ros.engines.int8.runtime import fold_constants
+from hftrack_ros.engines.int8.scenes import scenes
+from hftrack_ros.engines.steps import Remember, Search, Step
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.models.checkpoints import load
+from hftrack_ros.models.network import Network
+
+Feed = dict[str, np.ndarray]
+
+
+def export(step: Step, feed: Feed, path: Path) -> Graph:
+    """One step as a float graph with static shapes. The file at `path` is scratch."""
+    outputs = ["memory"] if isinstance(step, Remember) else ["scores", "boxes", "next_queries"]
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
+        # Tracing takes 1.5 s for a small model where torch.export takes 9 s, and every first start pays it.
+        inputs = tuple(map(torch.from_numpy, feed.values()))
+        torch.onnx.export(
+            step.eval(),
+            inputs,
+            path,
+            input_names=list(feed),
+            output_names=outputs,
+            opset_version=17,
+            dynamo=False,
+        )
+    folded = path.with_suffix(".folded")
+    fold_constants(str(path), str(folded))
+    graph = Graph(onnx.load(folded, "protobuf"))
+    folded.unlink()
+    return graph
+
+
+def read_raw_pixels(graph: Graph, network: Network) -> None:
+    """Folds the colour order and normalisation into the first convolution, which then reads BGRA bytes.
+
+    Alpha is 255 inside the crop and 0 in the padding, so its weights subtract the mean just where they should.
+    Four channels also suit the runtime's fastest kernel.
+    """
+    readers, name = graph.readers(), PIXELS
+    while (node := readers[name][0]).op_type != "Conv":
+        name = node.output[0]
+    weights, bias = graph.kernel(node)
+    weights = weights / network.std.numpy()
+    alpha = -(weights * network.mean.numpy()).sum(1, keepdims=True) / 255
+    graph.set_kernel(node, np.concatenate([weights[:, ::-1], alpha], 1), bias)
+    node.input[0] = PIXELS + "/float"
+    graph.nodes[:0] = [
+        helper.make_node("Transpose", [PIXELS], [PIXELS + "/planes"], perm=[0, 3, 1, 2]),
+        helper.make_node("Cast", [PIXELS + "/planes"], [PIXELS + "/float"], to=onnx.TensorProto.FLOAT),
+    ]
+    next(each for each in graph.inputs if each.name == PIXELS).type.tensor_type.shape.dim[3].dim_value = 4
+
+
+def calibration_feeds(network: Network) -> dict[str, list[Feed]]:
+    """The inputs of each graph, in the order of its step's arguments."""
+    config, remember = network.config, Remember(network)
+    feeds: dict[str, list[Feed]] = {"remember": [], "frames": []}
+    # In a transformer only the head has ranges to find, and each scene is slow.
+    for template, sizes, search in scenes(config, 48 if config.encoder.kind == "compact" else 6):
+        first = {PIXELS: template.crops, "sizes": sizes}
+        if template.voxels is not None:
+            first["voxels"] = template.voxels
+        with torch.no_grad():
+            memory = remember(*map(torch.from_numpy, first.values())).numpy()
+        later = {
+            "memories": np.stack([memory] * config.templates, 1),
+            PIXELS: search.crops,
+            "queries": np.zeros((1, 1, config.query_width), np.float32),
+        }
+        feeds["remember"].append(first)
+        feeds["frames"].append(later)
+        if search.voxels is not None:
+            feeds.setdefault("events", []).append(later | {"voxels": search.voxels})
+    return feeds
+
+
+def build(network: Network, folder: Path) -> None:
+    """Writes remember.onnx, frames.onnx and, for an event model, events.onnx."""
+    for name, feeds in calibration_feeds(network).items():
+        path = folder / f"{name}.onnx"
+        graph = export(Remember(network) if name == "remember" else Search(network), feeds[0], path)
+        read_raw_pixels(graph, network)
+        used = [each.name for each in graph.inputs]
+        Quantiser(graph).run(
+            {key: with_alpha(feed[key][0]) if key == PIXELS else feed[key] for key in used} for feed in feeds
+        )
+        path.write_bytes(graph.serialise())
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    try:
+        build(load(sys.argv[1]), Path(sys.argv[2]))
+    except HftrackError as error:
+        sys.exit(str(error))

@@ -1,0 +1,48 @@
+"""Runs the int8 graphs. Imports no torch."""
+
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from hftrack_ros.engines.base import Found
+from hftrack_ros.engines.int8.runtime import open_session
+from hftrack_ros.models.config import ModelConfig
+
+
+def with_alpha(crop: np.ndarray) -> np.ndarray:
+    """One BGR crop as the graphs take it: (1, S, S, 4)."""
+    return cv2.cvtColor(crop, cv2.COLOR_BGR2BGRA)[None]
+
+
+class Int8Engine:
+    """Takes one target at a time: that keeps its activations in the CPU's cache, and its ranges its own."""
+
+    def __init__(self, config: ModelConfig, folder: Path, threads: int = 1) -> None:
+        self.config = config
+        names = ("remember", "frames", "events") if config.uses_events else ("remember", "frames")
+        self._sessions = {name: open_session(str(folder / f"{name}.onnx"), threads) for name in names}
+        self._inputs = {name: [each.name for each in s.get_inputs()] for name, s in self._sessions.items()}
+
+    def remember(self, crop: np.ndarray, size: np.ndarray, voxels: np.ndarray | None) -> np.ndarray:
+        batch = None if voxels is None else voxels[None]
+        return self._run("remember", crops=with_alpha(crop), sizes=size[None], voxels=batch)[0]
+
+    def search(
+        self, memories: list[list[Any]], crops: np.ndarray, voxels: np.ndarray | None, queries: np.ndarray
+    ) -> Found:
+        answers = [
+            self._run(
+                "frames" if voxels is None else "events",
+                memories=np.stack(memories[i], 1),
+                crops=with_alpha(crops[i]),
+                queries=queries[i : i + 1],
+                voxels=None if voxels is None else voxels[i : i + 1],
+            )
+            for i in range(len(crops))
+        ]
+        return Found(*map(np.concatenate, zip(*answers, strict=True)))
+
+    def _run(self, graph: str, **given: np.ndarray | None) -> list[np.ndarray]:
+        return self._sessions[graph].run(None, {name: given[name] for name in self._inputs[graph]})

@@ -1,0 +1,31 @@
+"""The only place that imports ONNX Runtime, because its telemetry must be off before it loads."""
+
+import os
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime as ort
+
+ort.disable_telemetry_events()  # for a program that had imported it already
+
+VERSION: str = ort.__version__
+Session = ort.InferenceSession
+
+
+def open_session(model: bytes | str, threads: int = 1) -> Session:
+    """A session for an ONNX model's bytes or path."""
+    options = ort.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    # A spinning thread fights the rest of the robot for its core.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return Session(model, options, ["CPUExecutionProvider"])
+
+
+def fold_constants(source: str, target: str) -> None:
+    """Writes the model with its shape arithmetic worked out, in standard operators."""
+    options = ort.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = target
+    keep = ["MatMulAddFusion", "TransposeOptimizer"]
+    Session(source, options, ["CPUExecutionProvider"], disabled_optimizers=keep)
