@@ -6,6 +6,7 @@ from importlib import import_module
 import typer
 
 from hftrack_ros.errors import HftrackError
+from hftrack_ros.extras import explain
 
 COMMANDS: dict[str, str] = {
     # command name: module in hftrack_ros.cli
@@ -26,8 +27,9 @@ def main(args: list[str] | None = None) -> None:
     """Run a command. Bad input and file-system failures end in one line and exit status 1."""
     try:
         build_app()(args, prog_name="hftrack")
-    except (HftrackError, OSError) as error:
-        print(f"hftrack: error: {error}", file=sys.stderr)
+    except (HftrackError, OSError, ModuleNotFoundError) as error:
+        cause = explain(error) if isinstance(error, ModuleNotFoundError) else error
+        print(f"hftrack: error: {cause}", file=sys.stderr)
         sys.exit(1)
 
 

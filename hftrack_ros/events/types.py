@@ -1,12 +1,15 @@
-"""Events as four parallel arrays."""
+"""What cameras deliver: events as four parallel arrays, packets of them, and frames."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from hftrack_ros.errors import HftrackError
+
+MILLISECOND = 1_000_000
+SECOND = 1_000_000_000
 
 _DTYPES = {"t": np.int64, "x": np.int16, "y": np.int16, "p": np.int8}
 
@@ -51,6 +54,37 @@ class Events:
             return Events.empty()
         t, x, y, p = (np.concatenate([getattr(batch, name) for batch in batches]) for name in _DTYPES)
         return Events(t, x, y, p, pitch=batches[0].pitch)
+
+
+@dataclass(frozen=True, eq=False)
+class Packet:
+    """One message of an event camera, in the sensor's own pixels and time. All times are nanoseconds."""
+
+    events: Events
+    size: tuple[int, int]  # the sensor's width and height
+    stamp: int = 0  # from the header, whose meaning depends on the driver
+    frame_id: str = ""
+    arrival: int | None = None  # when it was received or recorded, on the host's clock
+    host_stamped: bool = False  # the driver takes `stamp` from the host's clock
+    until: int | None = None  # the sensor time reached, where the encoding says so without an event
+    triggers: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # rising edges
+    lost: int = 0  # messages that went missing just before this one
+    invalid: int = 0  # events outside the sensor and unknown words, which were left out
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One picture. The image may be a read-only view of its message."""
+
+    image: np.ndarray  # uint8, BGR or grey
+    stamp: int  # nanoseconds
+    frame_id: str = ""
+    arrival: int | None = None  # as in Packet
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        return self.image.shape[1], self.image.shape[0]
 
 
 def as_events(source: Any) -> Events:

@@ -1,0 +1,202 @@
+"""Events that wait for their frame."""
+
+from collections import Counter, deque
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hftrack_ros.events.cleaning import HotPixels, in_order, thin
+from hftrack_ros.events.clock import Clock, Offsets
+from hftrack_ros.events.options import EventOptions
+from hftrack_ros.events.types import MILLISECOND, SECOND, Events, Packet
+
+JUMP = 100 * MILLISECOND  # time that falls by more than this has jumped; less is disorder
+_HORIZON = 3 * SECOND
+_MAX_EVENTS = 8_000_000  # 104 MB
+_MAX_PACKETS = 30_000
+_FEW = 16  # events; more than this from the future are taken at their word
+
+
+@dataclass(frozen=True)
+class Window:
+    """The events of one half-open stretch of the frames' clock, still in the pieces that they came in."""
+
+    start: int
+    end: int
+    sensor: tuple[int, int]
+    pieces: tuple[tuple[Events, int], ...]  # each with the offset from its sensor time
+
+    def __len__(self) -> int:
+        return sum(len(events) for events, _ in self.pieces)
+
+    def events(self) -> Events:
+        """The events in one batch, in the sensor's pixels."""
+        joined, at = Events.join([events for events, _ in self.pieces]), 0
+        for events, offset in self.pieces:
+            if offset:
+                joined.t[at : at + len(events)] += offset
+            at += len(events)
+        return replace(joined, start=self.start, end=self.end)
+
+
+@dataclass
+class _Batch:
+    events: Events  # in order; what is left of a packet
+    until: int
+    stamp: int
+    triggers: np.ndarray
+    offsets: Offsets
+
+
+class EventBuffer:
+    """Cleans packets as they come, and cuts windows from them by each event's own time.
+
+    A packet's offsets are fixed when it comes, and a window takes nothing from behind the packet that closes
+    it. So the windows are the same however the frames' arrivals fall among the packets'.
+    """
+
+    def __init__(self, options: EventOptions, counts: Counter[str]) -> None:
+        self._options, self._counts = options, counts
+        self._batches: deque[_Batch] = deque()
+        self._held = 0  # events in those
+        # When time jumps back, one stream gets there first.
+        self._before_jump: deque[_Batch] = deque()  # events did: these are for the frames still to come
+        self._left_behind = range(0)  # frames did: events of these times are of no more use
+        self._reached: int | None = None  # sensor time
+        self._suspect: tuple[Packet, int] | None = None
+        self._edges: deque[int] = deque(maxlen=16)  # triggers of packets that have been used up
+        self.hot_pixels = HotPixels((0, 0), 0)
+        self.clock = Clock(options.clock)
+
+    def push(self, packet: Packet) -> None:
+        """Take the next packet."""
+        self._counts.update(
+            packets=1, events=len(packet.events), lost_packets=packet.lost, invalid_events=packet.invalid
+        )
+        if len(packet.events):
+            events, until = in_order(packet.events)
+            if events is not packet.events:
+                self._counts["stray_events"] += len(packet.events) - len(events)
+                packet = replace(packet, events=events)
+            self._admit(packet, until if packet.until is None else max(until, packet.until))
+        elif packet.until is not None:
+            self._admit(packet, packet.until)
+        elif not packet.host_stamped and self._reached and 0 < packet.stamp - self._reached < SECOND:
+            self._reached = packet.stamp  # an empty EventArray says that the scene is still
+            self._keep(_Batch(packet.events, packet.stamp, packet.stamp, packet.triggers, self.clock.offsets))
+
+    def _admit(self, packet: Packet, until: int) -> None:
+        """One packet far from the last is a stray. It takes a second that follows it to prove a jump."""
+        suspect, self._suspect = self._suspect, None
+        step = 0 if self._reached is None else until - self._reached
+        few = packet.until is None and len(packet.events) < _FEW
+        if suspect:
+            went_back = self._reached is not None and suspect[1] < self._reached
+            if until > suspect[1] - JUMP and went_back == (step < -JUMP):
+                if went_back:
+                    self._forget()
+                self._add(*suspect)
+                self._add(packet, until)
+                return
+            self._counts["stray_events"] += len(suspect[0].events)
+        if step < -JUMP or (few and step > 5 * JUMP):
+            self._suspect = packet, until
+        else:
+            self._add(packet, until)
+
+    def _forget(self) -> None:
+        """The sensor's time starts again. So does all that was learned, and each loop of a bag goes alike."""
+        self._counts["clock_resets"] += 1
+        self.clock.restart()
+        self._reached, self.hot_pixels = None, HotPixels(self.hot_pixels.size, self._options.hot_pixel_rate)
+        self._edges.clear()
+
+    def _add(self, packet: Packet, until: int) -> None:
+        events = packet.events
+        first = int(events.t[0]) if len(events) else until
+        if self.hot_pixels.size != packet.size:
+            self.hot_pixels = HotPixels(packet.size, self._options.hot_pixel_rate)
+            self._batches, self._held = deque(), 0
+        since = first if self._reached is None else min(first, max(self._reached, first - JUMP))
+        allowed = int(self._options.event_budget * max(until - since, MILLISECOND) / 1000)
+        if len(events) > allowed:
+            self._counts["shed_events"] += len(events) - allowed
+            events = thin(events, allowed)
+        kept = self.hot_pixels.filter(events)
+        self._counts["hot_events"] += len(events) - len(kept)
+        self._reached = until
+        offsets = self.clock.see_packet(packet, first, until)
+        self._keep(_Batch(kept, until, packet.stamp, packet.triggers, offsets))
+
+    def _keep(self, batch: _Batch) -> None:
+        end = self._end(batch)
+        if end in self._left_behind:
+            return
+        self._left_behind = range(0)
+        if self._batches and end < self._end(self._batches[-1]) - JUMP:
+            self._before_jump, self._batches, self._held = self._batches, deque(), 0
+        self._batches.append(batch)
+        self._held += len(batch.events)
+        while len(self._batches) > 1:
+            crowded = self._held > _MAX_EVENTS or len(self._batches) > _MAX_PACKETS
+            if not crowded and self._end(self._batches[0]) > end - _HORIZON:
+                break
+            dropped = len(self._batches.popleft().events)
+            self._held -= dropped
+            self._counts["unused_events"] += dropped
+
+    def frames_jumped(self, old: int, new: int) -> None:
+        """The frames' stamps have fallen from `old` to `new`."""
+        self._before_jump.clear()
+        self.clock.frames_jumped()
+        old_times = range((old + new) // 2, old + 5 * JUMP)
+        if self._batches and self._end(self._batches[-1]) in old_times:
+            self._batches, self._held, self._left_behind = deque(), 0, old_times
+
+    def _offset(self, batch: _Batch) -> int:
+        return self.clock.choose(batch.offsets) + round(self._options.time_offset * SECOND)
+
+    def _end(self, batch: _Batch) -> int:
+        return batch.until + self._offset(batch)
+
+    def _closes(self, batch: _Batch, time: int) -> bool:
+        # Simulators give a frame and the packet that leads up to it the same stamp.
+        return self._end(batch) >= time or (batch.stamp == time and not self._offset(batch))
+
+    def _is_before_jump(self, time: int) -> bool:
+        if not (self._before_jump and self._batches):
+            return False
+        return abs(time - self._end(self._before_jump[-1])) < abs(time - self._end(self._batches[-1]))
+
+    def has_passed(self, time: int) -> bool:
+        """Whether all events before this time on the frames' clock have come."""
+        return self._is_before_jump(time) or (bool(self._batches) and self._closes(self._batches[-1], time))
+
+    def nearest_trigger(self, time: int) -> int | None:
+        """The rising edge nearest this time, on the frames' clock."""
+        edges = [edge + self._offset(batch) for batch in self._batches for edge in batch.triggers.tolist()]
+        return min([*self._edges, *edges], key=lambda edge: abs(edge - time), default=None)
+
+    def cut(self, start: int, end: int) -> Window:
+        """Take the events from `start` up to `end`, and drop those before."""
+        if not self._is_before_jump(end):
+            self._before_jump.clear()
+        batches = self._before_jump or self._batches
+        pieces, rest = [], []
+        while batches:
+            batch = batches.popleft()
+            offset, closes = self._offset(batch), self._closes(batch, end)
+            low, high = batch.events.t.searchsorted([start - offset, end - offset]).tolist()
+            self._held -= high if batches is self._batches else 0
+            self._counts["unused_events"] += low
+            if high > low:
+                whole = high - low == len(batch.events)
+                pieces.append((batch.events if whole else batch.events[low:high], offset))
+            if closes or high < len(batch.events) or not batches:
+                rest.append(replace(batch, events=batch.events[high:]))
+            else:
+                self._edges.extend(edge + offset for edge in batch.triggers.tolist())
+            if closes:
+                break
+        batches.extendleft(reversed(rest))
+        return Window(start, end, self.hot_pixels.size, tuple(pieces))

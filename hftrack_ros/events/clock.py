@@ -1,0 +1,123 @@
+"""Which clock the frames are on, and how far the events' clock is from it."""
+
+from collections import deque
+from statistics import median_low
+from typing import Literal, NamedTuple
+
+from hftrack_ros.events.envelope import Envelope
+from hftrack_ros.events.types import MILLISECOND, SECOND, Frame, Packet
+
+Case = Literal["shared", "header", "arrival"]
+
+_DAVIS_SIZES = ((240, 180), (346, 260))
+_TRANSFER = 12 * MILLISECOND  # the longest stretch that a camera's library hands over at once
+_LATENCY = 100 * MILLISECOND  # clocks closer than this cannot be told apart by the order of messages
+
+
+class Offsets(NamedTuple):
+    """What to add to one packet's event times unless the clock is shared. The case is chosen later."""
+
+    header: int  # frames are on the host's clock, and so are the event headers
+    arrival: int  # nothing relates the two streams but when their messages arrived
+
+
+class Clock:
+    """Watches both streams in the order they arrive."""
+
+    def __init__(self, choice: str = "auto") -> None:
+        self._choice = choice
+        self._by_header, self._by_arrival = Envelope(), Envelope()
+        self._frame: Frame | None = None
+        self._packet: Packet | None = None
+        self._until = 0
+        self._packet_came_last = False
+        self._leads: deque[tuple[int, int]] = deque(maxlen=15)  # of event time and header time over frames
+        self._frame_lags: deque[int] = deque(maxlen=15)
+        self._replay_lag = 0  # arrival less frame stamp, where that is no camera's delay but another clock
+        self.offsets = Offsets(0, 0)
+        self.case: Case = "shared"
+
+    @property
+    def drift(self) -> float:
+        """Host seconds gained in each sensor second. It is measured in the shared case too."""
+        return self._envelope.drift
+
+    @property
+    def steps(self) -> int:
+        """How often the sensor's clock or the host's was set."""
+        return self._envelope.steps
+
+    @property
+    def lead(self) -> int:
+        """How far events are ahead of the frames that arrive with them, once corrected."""
+        if not self._leads or self.case == "arrival":
+            return 0
+        return median_low(leads[self.case == "header"] for leads in self._leads)
+
+    @property
+    def _envelope(self) -> Envelope:
+        stamped = self._packet is not None and self._packet.host_stamped and self.case == "shared"
+        return self._by_header if stamped or self.case == "header" else self._by_arrival
+
+    def choose(self, offsets: Offsets) -> int:
+        """The one of a packet's offsets that applies."""
+        if self.case == "shared":
+            return 0
+        return offsets.header if self.case == "header" else offsets.arrival - self._replay_lag
+
+    def restart(self) -> None:
+        """The sensor's time has jumped back."""
+        self._by_header, self._by_arrival = Envelope(), Envelope()
+
+    def frames_jumped(self) -> None:
+        """The frames' time has jumped back."""
+        self._frame_lags.clear()
+
+    def see_frame(self, frame: Frame) -> None:
+        """Take note of a frame with a usable stamp."""
+        self._frame = frame
+        if frame.arrival is not None:
+            self._frame_lags.append(frame.arrival - frame.stamp)
+            lag = min(self._frame_lags)
+            self._replay_lag = 0 if 0 <= lag < SECOND else lag
+        if self._packet_came_last:
+            self._compare(self._until)
+        self._packet_came_last = False
+
+    def see_packet(self, packet: Packet, first: int, until: int) -> Offsets:
+        """Take note of a packet that covers these sensor times, and return its offsets."""
+        stamped_at = until
+        if until - first > _TRANSFER:
+            # The header was stamped at the first of several transfers, this long before the message left.
+            waited = SECOND if packet.arrival is None else packet.arrival - self._replay_lag - packet.stamp
+            stamped_at -= min(max(waited, 0), until - first)
+        if packet.stamp - first in range(-1000, 1000):  # the header is a copy of the first event's time
+            stamped_at = first
+        by_header = self._by_header.update(stamped_at, packet.stamp)
+        by_arrival = 0 if packet.arrival is None else self._by_arrival.update(until, packet.arrival)
+        self.offsets = Offsets(by_header, by_arrival)
+        self._packet, self._until = packet, until
+        if not self._packet_came_last:
+            self._compare(first)
+        self._packet_came_last = True
+        return self.offsets
+
+    def _compare(self, sensor_time: int) -> None:
+        """A frame and a packet have arrived one after the other, so they show about the same moment."""
+        frame, packet = self._frame, self._packet
+        if frame is None or packet is None or self._choice == "shared":
+            return
+        lead = sensor_time - frame.stamp
+        self._leads.append((lead, lead + self.offsets.header))
+        by_sensor, by_header = (median_low(map(abs, leads)) for leads in zip(*self._leads, strict=True))
+        one_camera = frame.size == packet.size and (
+            frame.frame_id == packet.frame_id or frame.size in _DAVIS_SIZES
+        )
+        apart = abs(self.offsets.header) > _LATENCY
+        may_share = self._choice == "auto" and by_sensor < (3 if one_camera else 1) * SECOND
+        header_fits_better = apart and by_header < min(by_sensor, SECOND)
+        host_stamped = packet.host_stamped and by_header < 10 * SECOND
+        if header_fits_better or (host_stamped and not (one_camera and may_share)):
+            self.case = "header"
+        else:
+            self.case = "shared" if may_share or packet.arrival is None else "arrival"

@@ -1,0 +1,15 @@
+"""libcaer's own polarity events: an address word, then a 31-bit count of microseconds."""
+
+import numpy as np
+
+from hftrack_ros.events.codecs import Decoded, room_for
+
+
+def decode(words: np.ndarray, time_base: int) -> Decoded:
+    """The events of one message of 32-bit words."""
+    address, time = words[0::2], words[1::2].astype(np.int64)
+    events = room_for(len(time))
+    time[time < time[:1] - 2**30] += 2**31  # the counter rolled over; a small fall is mere disorder
+    events.t[:] = time_base + 1000 * time
+    events.x[:], events.y[:], events.p[:] = address >> 17, (address >> 2) & 0x7FFF, (address >> 1) & 1
+    return Decoded(events)

@@ -1,0 +1,79 @@
+"""iniVation's aedat4 files and live cameras, through dv-processing."""
+
+import heapq
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import cv2
+import dv_processing as dv
+
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.events.types import Events, Frame, Packet
+from hftrack_ros.recordings.base import DamagedRecording, Recording
+
+_DV_ERRORS = (RuntimeError, ValueError, IndexError, MemoryError)
+
+
+def to_frame(frame: Any, frame_id: str = "camera") -> Frame:
+    """A dv.Frame, stamped at the middle of its exposure, which is when the picture was."""
+    exposure = frame.exposure // timedelta(microseconds=1)
+    image = frame.image
+    image = cv2.cvtColor(image, cv2.COLOR_BGRA2BGR) if image.shape[2:] == (4,) else image.copy()
+    return Frame(image, frame.timestamp * 1000 + exposure * 500, frame_id)
+
+
+def to_packet(store: Any, size: tuple[int, int], frame_id: str = "camera") -> Packet:
+    """A dv.EventStore that is not empty, stamped with its last event."""
+    array = store.numpy()
+    events = Events(array["timestamp"] * 1000, array["x"], array["y"], array["polarity"])
+    stamp = int(events.t[-1])
+    return Packet(events, size, stamp, frame_id, arrival=stamp)
+
+
+def open_aedat4(path: Path) -> Any:
+    """The file as a dv.io.MonoCameraRecording."""
+    try:
+        with TemporaryDirectory() as folder:
+            link = Path(folder, "recording.aedat4")  # dv-processing insists on this suffix, in lower case
+            link.symlink_to(path.resolve())
+            return dv.io.MonoCameraRecording(str(link))
+    except _DV_ERRORS as error:
+        raise HftrackError(f"{path}: not an aedat4 file that can be read: {_first_line(error)}") from error
+
+
+class Aedat4(Recording):
+    """The frames and events of the file's first camera, which share its clock."""
+
+    kind = "aedat4"
+
+    def __init__(self, path: Path) -> None:
+        self.path, file = path, open_aedat4(path)
+        self.has_frames, self.has_events = file.isFrameStreamAvailable(), file.isEventStreamAvailable()
+
+    def read(self, frames: bool = True, events: bool = True) -> Iterator[Frame | Packet]:
+        file, damage = open_aedat4(self.path), []
+
+        def stream(get_next: Any) -> Iterator[Any]:
+            try:
+                while (item := get_next()) is not None:
+                    yield item
+            except _DV_ERRORS as error:
+                damage.append(_first_line(error))
+
+        streams: list[Iterator[Frame | Packet]] = []
+        if events and self.has_events:
+            size = tuple(file.getEventResolution())
+            streams.append(to_packet(store, size) for store in stream(file.getNextEventBatch) if len(store))
+        if frames and self.has_frames:
+            streams.append(map(to_frame, stream(file.getNextFrame)))
+        yield from heapq.merge(*streams, key=lambda item: item.stamp)
+        if damage:
+            raise DamagedRecording(f"{self.path}: is damaged: {damage[0]}")
+
+
+def _first_line(error: Exception) -> str:
+    """dv-processing follows its message with a stack trace."""
+    return str(error).strip().partition("\n")[0]
