@@ -12,40 +12,53 @@ def _full_precision(like: Tensor) -> torch.autocast:
     return torch.autocast("cuda" if like.is_cuda else "cpu", enabled=False)
 
 
-class Fourier(nn.Module):
-    """The orthonormal 2-D DFT of an n x n map as matrix products, which every runtime can run."""
+def _apply(matrix: Tensor, stack: Tensor) -> Tensor:
+    """`matrix @ stack`. Without the expansion torch transposes and copies the stack."""
+    return matrix.expand(*stack.shape[:-2], *matrix.shape) @ stack
 
-    cos: Tensor
-    sin: Tensor
+
+class Fourier(nn.Module):
+    """The orthonormal 2-D DFT of an n x n map as two matrix products, which every runtime can run.
+
+    Channels go last, and a real and an imaginary part lie side by side, so nothing is moved in between.
+    """
+
+    down: Tensor
+    across: Tensor
 
     def __init__(self, n: int) -> None:
         super().__init__()
-        products = torch.outer(torch.arange(n), torch.arange(n))
-        turns = (products[:, None, :, None] + products[None, :, None, :]).reshape(n * n, n * n) % n
+        turns = torch.outer(torch.arange(n), torch.arange(n)) % n
         angles = turns.double() * (2 * math.pi / n)
         # Exact zeros keep the phase of the purely real bins from flipping between pi and -pi.
-        sin = torch.where(2 * turns % n == 0, 0.0, angles.sin())
-        self.register_buffer("cos", (angles.cos() / n).float(), persistent=False)
-        self.register_buffer("sin", (sin / n).float(), persistent=False)
+        cos, sin = angles.cos(), torch.where(2 * turns % n == 0, 0.0, angles.sin())
+        down = torch.stack([cos, -sin], 1).flatten(0, 1)  # real rows -> (frequency, part)
+        across = torch.cat([torch.cat([cos, sin], 1), torch.cat([-sin, cos], 1)])  # complex -> complex
+        self.register_buffer("down", (down / n).float(), persistent=False)
+        self.register_buffer("across", across.float(), persistent=False)
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """(B, C, n, n) -> amplitude and phase of the same shape, in float32."""
+        batch, width, n, _ = features.shape
         with _full_precision(features):
-            flat = features.float().flatten(2)
-            real, imaginary = flat @ self.cos, -(flat @ self.sin)
+            rows = _apply(self.down, features.permute(0, 2, 3, 1).float().flatten(2))
+            real, imaginary = _apply(self.across, rows.view(batch, n, 2 * n, width)).chunk(2, 2)
             power = real * real + imaginary * imaginary
             amplitude = (power + _FLOOR).sqrt()
             # atan2 by its half-angle form, from the side on which it is well conditioned.
-            angle = 2 * torch.atan(imaginary / (amplitude + real.abs()))
-            mirrored = torch.where(imaginary < 0, -math.pi, math.pi) - angle
-            phase = torch.where((real < 0) & (power > _FLOOR), mirrored, angle)
-            return amplitude.view(features.shape), phase.view(features.shape)
+            half = torch.atan(imaginary / (amplitude + real.abs()))
+            left = ((real < 0) & (power > _FLOOR)).float()
+            phase = 2 * half + left * (math.pi - 2 * math.pi * (imaginary < 0).float() - 4 * half)
+            return amplitude.permute(0, 3, 1, 2), phase.permute(0, 3, 1, 2)
 
     def inverse(self, amplitude: Tensor, phase: Tensor) -> Tensor:
         """The real part of the inverse transform."""
+        batch, width, n, _ = amplitude.shape
         with _full_precision(amplitude):
-            size, angle = amplitude.float().flatten(2), phase.float().flatten(2)
-            return ((size * angle.cos()) @ self.cos - (size * angle.sin()) @ self.sin).view(amplitude.shape)
+            size, angle = (each.permute(0, 2, 3, 1).float() for each in (amplitude, phase))
+            rows = _apply(self.across.T, torch.cat([size * angle.cos(), size * angle.sin()], 2))
+            maps = _apply(self.down.T, rows.view(batch, 2 * n, n * width))
+            return maps.view(batch, n, n, width).permute(0, 3, 1, 2)
 
 
 class FrequencyEnhancement(nn.Module):
