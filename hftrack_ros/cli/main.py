@@ -10,6 +10,10 @@ from hftrack_ros.extras import explain
 
 COMMANDS: dict[str, str] = {
     # command name: module in hftrack_ros.cli
+    "train": "train",
+    "eval": "eval",
+    "score": "score",
+    "simulate": "simulate",
     "import-ostrack": "import_ostrack",
 }
 

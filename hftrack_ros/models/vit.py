@@ -46,7 +46,8 @@ class VitEncoder(nn.Module):
         self.grid, side = config.grid, config.template_size // STRIDE
         self.cells = side**2
         self.judge = (side - 1) // 2 * (side + 1)  # the template's centre token
-        self.eliminate_at, self.keep = own.eliminate_at, own.keep  # training lowers `keep` from 1
+        self.eliminate_at, self.final_keep = own.eliminate_at, own.keep
+        self.keep = own.keep  # training lowers it from 1
 
         early = 2 * own.stem_depth if isinstance(own, HivitConfig) else 0
         drops = [own.drop_path * i / max(early + own.depth - 1, 1) for i in range(early + own.depth)]

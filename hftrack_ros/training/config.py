@@ -1,28 +1,136 @@
-"""A training run's config."""
+"""A training run's config, and its YAML file."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+import yaml
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
-from hftrack_ros.models.config import Strict
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.models.config import MODELS, CompactConfig, ModelConfig, Strict, first_fault
 from hftrack_ros.training.synthetic.source import SyntheticData
+
+
+class Videos(Strict):
+    """A benchmark's download, or a folder of the user's own labelled recordings."""
+
+    path: Path
+    split: Literal["train", "val", "test"] | None = None  # by default train, and val for validation
+    names: Path | None = None  # a file with one video's name a line
+    share: PositiveFloat = 1.0  # of the clips, relative to the other sets
+
+
+class RecordedData(Strict):
+    """Clips cut from labelled videos. The defaults are OSTrack-256's."""
+
+    kind: Literal["recorded"] = "recorded"
+    sets: list[Videos] = Field(min_length=1)
+    max_gap: PositiveInt = 200  # frames from the template to the first search frame
+    max_stride: PositiveInt = 5  # from one search frame to the next
+    centre_jitter: NonNegativeFloat = 3.0
+    scale_jitter: float = Field(0.25, ge=0, le=1)
+    flip: Literal["clip", "crop", "never"] = "clip"  # what is mirrored together
+    absent: float = Field(0.0, ge=0, lt=1)  # the share of search crops that look away from the target
+    workers: NonNegativeInt = 4  # loading processes for each training process
+
+
+class Validation(RecordedData):
+    """The same clips at every save, with no flips and no changes of light."""
+
+    clips: PositiveInt = 512
 
 
 class TrainConfig(Strict):
     model: str  # a name in MODELS
-    start_from: str | None = None  # a model file, or a shipped name, whose matching weights are taken
+    changes: dict[str, Any] = Field(default_factory=dict)  # to that model's config, as for an ablation
+    start_from: str | None = None  # a model file, a shipped name or an MAE backbone, whose weights are taken
     out: Path
-    data: SyntheticData
+    data: Annotated[SyntheticData | RecordedData, Field(discriminator="kind")]
+    validation: Validation | None = None
     steps: PositiveInt
-    batch: PositiveInt  # clips per step and process
+    batch: PositiveInt  # clips per pass and process
+    total_batch: PositiveInt | None = None  # clips per step; too few processes accumulate gradients
     frames: PositiveInt = 1  # search frames per clip
     lr: PositiveFloat
     # The first prefix that a parameter's name starts with scales its rate. 0 freezes it, BatchNorm included.
     lr_scales: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     warm_up: NonNegativeInt = 0
+    drop_at: PositiveInt | None = None  # the step from which the rate is a tenth; without it, a cosine to 0
+    eliminate_over: tuple[NonNegativeInt, PositiveInt] | None = None  # steps over which elimination sets in
     weight_decay: NonNegativeFloat = 1e-4
     clip_norm: PositiveFloat = 0.1
     wave_losses: bool = False
-    precision: Literal["no", "fp16", "bf16"] = "bf16"  # on a GPU
-    seed: int = 0
+    positive_weight: NonNegativeFloat = 1.0  # WDT eq. 12
+    contrast_weight: NonNegativeFloat = 0.5  # WDT eq. 13
+    precision: Literal["fp32", "fp16", "bf16"] = "bf16"  # on a GPU
+    compile: bool = False
+    seed: NonNegativeInt = 0
+    log_every: PositiveInt = 50
+    save_every: PositiveInt = 1000
+
+    @property
+    def network(self) -> ModelConfig:
+        """The named model's config with the changes."""
+        return ModelConfig.model_validate(_merged(MODELS[self.model].model_dump(), self.changes))
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> "TrainConfig":
+        if self.model not in MODELS:
+            raise ValueError(f"model: {self.model!r} is not one of {', '.join(MODELS)}")
+        try:
+            network = self.network
+        except ValidationError as error:
+            raise ValueError(f"changes: {first_fault(error)}") from error
+        if self.wave_losses and not network.wave:
+            raise ValueError("wave_losses needs a model with a wave module")
+        if network.wave and self.batch < 2:
+            raise ValueError("batch: the wave module needs at least 2")
+        if self.eliminate_over:
+            if isinstance(network.encoder, CompactConfig):
+                raise ValueError("eliminate_over: the compact encoder eliminates no candidates")
+            if self.eliminate_over[0] >= self.eliminate_over[1]:
+                raise ValueError("eliminate_over: the first step must come before the second")
+        return self
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not isinstance(base, dict) or not isinstance(changes, dict):
+        return changes
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
+
+
+def _parse(text: str | bytes, origin: object) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise HftrackError(f"{origin} is not YAML: {' '.join(str(error).split())}") from error
+
+
+def read_config(path: Path, overrides: Iterable[str] = ()) -> TrainConfig:
+    """A YAML file's config. Each override is KEY=VALUE, with dots between nested keys and a YAML value."""
+    values = _parse(path.read_bytes(), path)
+    if not isinstance(values, dict):
+        raise HftrackError(f"{path} must hold keys and values, as the files in config/training do")
+    for override in overrides:
+        keys, equals, text = override.partition("=")
+        if not equals:
+            raise HftrackError(f"--set {override}: give KEY=VALUE")
+        change = _parse(text, f"--set {override}")
+        for key in reversed(keys.split(".")):
+            change = {key: change}
+        values = _merged(values, change)
+    if isinstance(values.get("data"), dict):
+        values["data"].setdefault("kind", "synthetic" if "materials" in values["data"] else "recorded")
+    try:
+        return TrainConfig.model_validate(values)
+    except ValidationError as error:
+        raise HftrackError(f"{path}: {first_fault(error)}") from error

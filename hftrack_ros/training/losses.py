@@ -10,8 +10,7 @@ from hftrack_ros.models.head import decode
 from hftrack_ros.models.network import Network
 from hftrack_ros.training.batch import Batch
 
-L1_WEIGHT, GIOU_WEIGHT = 5.0, 2.0  # HFTrack eq. 8, WDT eq. 10
-POSITIVE_WEIGHT, CONTRAST_WEIGHT = 1.0, 0.5  # WDT eq. 12 and 13
+L1_WEIGHT, GIOU_WEIGHT = 5.0, 2.0
 
 
 def corners(boxes: Tensor) -> Tensor:
@@ -19,7 +18,7 @@ def corners(boxes: Tensor) -> Tensor:
 
 
 def overlap(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-    """The IoU and GIoU of boxes given by their corners, one to one. torchvision's makes a GPU wait for the host."""
+    """The IoU and GIoU of corner boxes, one to one. torchvision's makes the host wait for the GPU."""
     low, high = torch.minimum(a, b), torch.maximum(a, b)
     shared, hull = _area(high[..., :2], low[..., 2:]), _area(low[..., :2], high[..., 2:])
     union = _area(a[..., :2], a[..., 2:]) + _area(b[..., :2], b[..., 2:]) - shared + 1e-9
@@ -31,8 +30,36 @@ def _area(low: Tensor, high: Tensor) -> Tensor:
     return w * h
 
 
+def heat_map(boxes: Tensor, n: int) -> Tensor:
+    """OSTrack's labels, (B, n, n): 1 at the cell nearest the centre, and CornerNet's Gaussian around it."""
+    w, h = (n * boxes[:, 2:]).unbind(1)
+    radius = (((1.96 * (w + h) ** 2 + 3.36 * w * h).sqrt() - 1.4 * (w + h)) / 2).floor()[:, None, None]
+    steps = torch.arange(n, device=boxes.device) - (n * boxes[:, :2, None]).round().clamp(0, n - 1)
+    across, down = ((-18 * (steps / (2 * radius + 1)) ** 2).exp() * (steps.abs() <= radius)).unbind(1)
+    return down[:, :, None] * across[:, None]
+
+
+def centre_loss(maps: Tensor, boxes: Tensor, present: Tensor) -> dict[str, Tensor]:
+    """Both papers' tracking loss: focal on the score map, L1 and GIoU on the box at its highest cell."""
+    scores, guesses = decode(maps)
+    count = present.sum().clamp(min=1)
+    labels = heat_map(boxes, maps.shape[-1]) * present[:, None, None]
+    # Logarithms straight from the logits need no clamp, and so keep their gradient.
+    at_peak = (1 - scores) ** 2 * F.logsigmoid(maps[:, 0])
+    elsewhere = (1 - labels) ** 4 * scores**2 * F.logsigmoid(-maps[:, 0])
+    focal = -torch.where(labels == 1, at_peak, elsewhere).sum() / count
+    best = scores.flatten(1).argmax(1)[:, None, None].expand(-1, 1, 4)
+    guess, truth = corners(guesses.flatten(1, 2).gather(1, best)[:, 0]), corners(boxes).clamp(0, 1)
+    ious, gious = overlap(guess, truth)
+    l1, giou, iou = (
+        (each * present).sum() / count for each in ((guess - truth).abs().mean(1), 1 - gious, ious)
+    )
+    loss = focal + L1_WEIGHT * l1 + GIOU_WEIGHT * giou  # HFTrack eq. 8, WDT eq. 10
+    return {"loss": loss, "focal": focal, "l1": l1, "giou": giou, "iou": iou}
+
+
 def overlap_loss(maps: Tensor, boxes: Tensor, present: Tensor) -> dict[str, Tensor]:
-    """The 3x3 cells around the centre learn the box. The nearest 2x2 learn its IoU as their score, the rest 0.
+    """The 3x3 cells at the centre learn the box. The nearest 2x2 learn its IoU as their score, the rest 0.
 
     Cross-entropy is a proper scoring rule, so the score comes out as the box's expected overlap.
     """
@@ -60,13 +87,24 @@ def derangement(count: int, device: torch.device) -> Tensor:
     return torch.empty_like(order).scatter_(0, order, order.roll(1))
 
 
+def contrast_loss(rows: Tensor, columns: Tensor, phases: Tensor, scale: Tensor) -> Tensor:
+    """CLIP's loss between two stacks of waves that pair up in order. `phases` says whose phase each has."""
+    rows, columns = (F.normalize(each.permute(0, 2, 3, 1).flatten(1)) for each in (rows, columns))  # eq. 6, 7
+    logits = (columns @ rows.T).float() * scale  # eq. 8
+    labels = torch.arange(len(rows), device=rows.device)
+    # Each row has one more column with its own phase, which is no negative.
+    logits = logits.masked_fill((phases == phases[:, None]) & (labels != labels[:, None]), -torch.inf)
+    return (F.cross_entropy(logits, labels) + F.cross_entropy(logits.T, labels)) / 2  # eq. 9
+
+
 class Objective(nn.Module):
     """A batch's loss. Only "loss" is minimised; the other entries are for the log."""
 
-    def __init__(self, network: Network, wave_losses: bool) -> None:
+    def __init__(self, network: Network, positive_weight: float = 0, contrast_weight: float = 0) -> None:
         super().__init__()
-        self.network, self.wave_losses = network, wave_losses
-        if wave_losses:
+        self.network, self.positive_weight, self.contrast_weight = network, positive_weight, contrast_weight
+        self.tracking_loss = centre_loss if network.config.score == "centre" else overlap_loss
+        if contrast_weight:
             self.log_scale = nn.Parameter(torch.tensor(math.log(1 / 0.07)))
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
@@ -84,27 +122,22 @@ class Objective(nn.Module):
 
     def _frame(self, features: Tensor, boxes: Tensor, present: Tensor) -> dict[str, Tensor]:
         wave, head = self.network.wave, self.network.head
-        if wave is None or not self.wave_losses or len(features) == 1:
-            return overlap_loss(head(wave(features) if wave else features), boxes, present)
+        if wave is None or not (self.training and (self.positive_weight or self.contrast_weight)):
+            return self.tracking_loss(head(wave(features) if wave else features), boxes, present)
         phase, amplitude = wave.extract(features)
         p, a = (derangement(len(features), features.device) for _ in range(2))  # swap in batch
         original, positive = wave.mix(phase, amplitude), wave.mix(phase, amplitude[a])
-        negatives = wave.mix(phase[p], amplitude), wave.mix(phase[p], amplitude[a])
-        losses = overlap_loss(head(wave.merge(features, original)), boxes, present)  # eq. 10
-        swapped = overlap_loss(head(wave.merge(features, positive)), boxes, present)["loss"]  # eq. 11
-        own = torch.arange(len(features), device=features.device)
-        contrast = self._contrast(
-            torch.cat([original, negatives[0]]), torch.cat([positive, negatives[1]]), torch.cat([own, p])
-        )
-        total = losses["loss"] + POSITIVE_WEIGHT * swapped + CONTRAST_WEIGHT * contrast  # eq. 12, 13
-        return {**losses, "loss": total, "contrast": contrast}
-
-    def _contrast(self, rows: Tensor, columns: Tensor, phases: Tensor) -> Tensor:
-        rows, columns = (
-            F.normalize(each.permute(0, 2, 3, 1).flatten(1)) for each in (rows, columns)
-        )  # eq. 6, 7
-        logits = (columns @ rows.T).float() * self.log_scale.exp().clamp(max=100)  # eq. 8
-        labels = torch.arange(len(rows), device=rows.device)
-        # Each row has one more column with its own phase, which is no negative.
-        logits = logits.masked_fill((phases == phases[:, None]) & (labels != labels[:, None]), -torch.inf)
-        return (F.cross_entropy(logits, labels) + F.cross_entropy(logits.T, labels)) / 2  # eq. 9
+        losses = self.tracking_loss(head(wave.merge(features, original)), boxes, present)  # eq. 10
+        if self.positive_weight:
+            maps = head(wave.merge(features, positive))
+            losses["positive"] = self.tracking_loss(maps, boxes, present)["loss"]  # eq. 11
+            losses["loss"] = losses["loss"] + self.positive_weight * losses["positive"]  # eq. 12
+        if self.contrast_weight:
+            losses["contrast"] = contrast_loss(
+                torch.cat([original, wave.mix(phase[p], amplitude)]),
+                torch.cat([positive, wave.mix(phase[p], amplitude[a])]),
+                torch.cat([torch.arange(len(p), device=p.device), p]),
+                self.log_scale.exp().clamp(max=100),
+            )
+            losses["loss"] = losses["loss"] + self.contrast_weight * losses["contrast"]  # eq. 13
+        return losses

@@ -1,0 +1,24 @@
+# Fine-tunes the shipped hftrack-small on your own recordings. Track with best.safetensors from `out`.
+model: hftrack-small
+start_from: hftrack-small
+out: runs/my-hftrack-small
+
+# Each recording is a folder with a bag or an aedat4 file, and a groundtruth.txt.
+data:
+  sets:
+    - path: recordings/train
+  absent: 0.15  # crops without the target keep the score, and so the lost state, honest
+validation:
+  sets:
+    - path: recordings/val
+  absent: 0.15
+  clips: 256
+
+frames: 2
+batch: 8
+steps: 1000
+warm_up: 50
+save_every: 100
+lr: 1.0e-4
+lr_scales: {encoder.frame_stem: 0}  # a few recordings would only narrow its general features
+clip_norm: 1.0

@@ -1,0 +1,110 @@
+"""Batches of clips from labelled videos. A batch follows from the seed and its number, whoever loads it."""
+
+import copy
+import logging
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+import torch
+from torch.utils.data import DataLoader, Dataset
+
+from hftrack_ros.datasets.catalog import open_dataset
+from hftrack_ros.datasets.sequence import Sequence
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.models.config import ModelConfig
+from hftrack_ros.tracking.crops import MIN_SIDE
+from hftrack_ros.training.batch import Batch
+from hftrack_ros.training.config import RecordedData, Validation, Videos
+from hftrack_ros.training.views import Cutter, View, pick_frames
+
+TRIES = 1000  # videos drawn for one clip before a set counts as having no usable box
+
+
+def _open(videos: Videos, split: str, events: bool) -> list[Sequence]:
+    found = open_dataset(videos.path, videos.split or split, videos.names)
+    if events:
+        # Parts of the event benchmarks come without their recordings. Simulated events must not stand in.
+        whole = [video for video in found if not video.recorded_events or video.has_events]
+        if not whole:
+            raise HftrackError(f"{videos.path}: none of its videos has its aedat4 file")
+        if len(whole) < len(found):
+            logging.getLogger(__name__).warning(
+                "%s: %d of %d videos have no aedat4 file and are left out",
+                videos.path,
+                len(found) - len(whole),
+                len(found),
+            )
+        found = whole
+    return found
+
+
+def _stack(clips: list[list[View]]) -> list[torch.Tensor]:
+    """Each field of the views as one tensor, (clips, views, ...)."""
+    fields = zip(*(view for clip in clips for view in clip), strict=True)
+    return [torch.from_numpy(np.stack(field)).unflatten(0, (len(clips), -1)) for field in fields]
+
+
+def _one_thread(_: int) -> None:
+    cv2.setNumThreads(0)
+
+
+class Clips(Dataset):
+    """A set is drawn by its share, then one of its videos, then frames that show the target."""
+
+    def __init__(self, data: RecordedData, model: ModelConfig, count: int, frames: int, seed: int) -> None:
+        self.data, self.model, self.count, self.frames, self.seed = data, model, count, frames, seed
+        split = "val" if isinstance(data, Validation) else "train"
+        self.sets = [_open(videos, split, model.uses_events) for videos in data.sets]
+        shares = np.array([videos.share for videos in data.sets])
+        self.shares = shares / shares.sum()
+
+    def batches(self, draws: range, device: torch.device) -> Iterator[Batch]:
+        """These batches on the device, loaded ahead by worker processes."""
+        loader = DataLoader(
+            self,
+            batch_size=None,
+            sampler=draws,
+            num_workers=self.data.workers,
+            pin_memory=device.type == "cuda",
+            worker_init_fn=_one_thread,
+            generator=torch.Generator(),  # or starting would draw from the step's own generator
+        )
+        for loaded in loader:
+            if isinstance(loaded, str):
+                raise HftrackError(loaded)
+            batch = Batch._make(
+                None if each is None else each.to(device, non_blocking=True) for each in loaded
+            )
+            yield batch._replace(templates=batch.templates.float(), searches=batch.searches.float())
+
+    def __getitem__(self, draw: int) -> Batch | str:
+        """A batch with uint8 images, or a message: raised in a worker, it would come with a traceback."""
+        try:
+            clips = [self._clip(np.random.default_rng([self.seed, draw, i])) for i in range(self.count)]
+        except (HftrackError, OSError) as error:
+            return str(error)
+        templates, template_voxels, template_boxes, _ = _stack([clip[: -self.frames] for clip in clips])
+        searches, voxels, boxes, present = _stack([clip[-self.frames :] for clip in clips])
+        events = (template_voxels, voxels) if self.model.uses_events else ()
+        return Batch(templates, template_boxes[..., 2:].contiguous(), searches, boxes, present, *events)
+
+    def _clip(self, random: np.random.Generator) -> list[View]:
+        """The templates, then the search frames."""
+        which = random.choice(len(self.sets), p=self.shares)
+        for _ in range(TRIES):
+            # What a copy reads is freed with it. TrackingNet's file lists alone would take gigabytes.
+            video = copy.copy(self.sets[which][random.integers(len(self.sets[which]))])
+            usable = np.flatnonzero(video.truth.present & (video.truth.rows[:, 2:] >= MIN_SIDE).all(1))
+            if len(usable):
+                break
+        else:
+            raise HftrackError(f"{self.data.sets[which].path}: found no box of {MIN_SIDE:g} pixels or more")
+        if not video.labelled:
+            raise HftrackError(f"{video.label_file}: has only the first box, so it cannot be trained on")
+        first, recent, *searches = pick_frames(usable, self.frames, self.data, random).tolist()
+        cutter = Cutter(video, self.data, self.model, random)
+        templates = [cutter.template(first)]
+        if self.model.templates == 2:
+            templates.append(templates[0] if recent == first else cutter.template(recent, recent=True))
+        return [*templates, *map(cutter.search, searches)]

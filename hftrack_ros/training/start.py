@@ -1,0 +1,85 @@
+"""A run's network at step 0: the weights it starts from, and which of them learn how fast."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.models.checkpoints import check_weights, load
+from hftrack_ros.models.compact import TRUNK, CompactEncoder
+from hftrack_ros.models.network import Network
+from hftrack_ros.models.ostrack import read_backbone
+from hftrack_ros.training.config import TrainConfig
+
+
+def rate_scale(config: TrainConfig, name: str) -> float:
+    """The share of `lr` at which a parameter of the network learns."""
+    return next((scale for prefix, scale in config.lr_scales.items() if name.startswith(prefix)), 1.0)
+
+
+def build_network(config: TrainConfig) -> Network:
+    """The run's network with its frozen parameters marked, and random weights."""
+    torch.manual_seed(config.seed)
+    network = Network(config.network)
+    parameters = dict(network.named_parameters())
+    for prefix in config.lr_scales:
+        if not any(name.startswith(prefix) for name in parameters):
+            raise HftrackError(f"lr_scales: no parameter of {config.model} starts with {prefix!r}")
+    for name, parameter in parameters.items():
+        parameter.requires_grad_(rate_scale(config, name) > 0)
+    if not any(parameter.requires_grad for parameter in parameters.values()):
+        raise HftrackError("lr_scales freezes every parameter")
+    return network
+
+
+def load_start(network: Network, start_from: str | None) -> None:
+    """Takes a file's weights. They must cover the frame's encoder and everything that is frozen."""
+    if start_from is None:
+        if isinstance(network.encoder, CompactEncoder):
+            try:
+                network.encoder.load_pretrained()
+            except Exception as error:  # the hub's client has no common error class
+                raise HftrackError(
+                    f"cannot fetch {TRUNK} from the model hub: go online, or set start_from"
+                ) from error
+        return
+    path, own = Path(start_from).expanduser(), network.state_dict()
+    given = read_backbone(path, network.config) if ".pth" in path.suffixes else load(start_from).state_dict()
+    for name in [name for name in given if name.startswith("encoder.frame_embedding.")]:
+        given.setdefault(name.replace("frame_", "event_", 1), given[name])
+    taken = {name: tensor for name, tensor in given.items() if name in own}
+    wanted: dict[str, Tensor] = {name: own[name] for name in taken}
+    for name, parameter in network.named_parameters():
+        if not parameter.requires_grad or name.startswith(("encoder.frame_stem.", "encoder.blocks.")):
+            wanted[name] = parameter
+    check_weights(path, taken, wanted, "the model being trained")
+    network.load_state_dict(taken, strict=False)
+
+
+def set_training(module: nn.Module) -> None:
+    """Training mode, but for wholly frozen parts: their statistics stay, and they drop no paths."""
+    parameters = list(module.parameters())
+    if parameters and not any(parameter.requires_grad for parameter in parameters):
+        module.eval()
+        return
+    module.training = True
+    for child in module.children():
+        set_training(child)
+
+
+def build_optimiser(objective: nn.Module, config: TrainConfig) -> torch.optim.AdamW:
+    """Each group's "scale" multiplies the schedule's rate. Biases and norms don't decay."""
+    groups: dict[tuple[float, bool], list[Tensor]] = {}
+    for name, parameter in objective.named_parameters():
+        if parameter.requires_grad:
+            scale = rate_scale(config, name.removeprefix("network.")) if name.startswith("network.") else 1.0
+            groups.setdefault((scale, parameter.ndim > 1), []).append(parameter)
+    return torch.optim.AdamW(
+        [
+            {"params": parameters, "scale": scale, "weight_decay": config.weight_decay * decays}
+            for (scale, decays), parameters in groups.items()
+        ],
+        config.lr,
+        fused=True,
+    )
