@@ -1,4 +1,4 @@
-"""Exports a model file's steps and quantises them. Runs as a process of its own, which takes torch with it."""
+"""Exports a model file's steps and quantises them. Runs as a process of its own, to keep torch out."""
 
 import sys
 import warnings
@@ -9,6 +9,7 @@ import onnx
 import torch
 from onnx import helper
 
+from hftrack_ros.engines.int8.calibrate import Feed
 from hftrack_ros.engines.int8.engine import with_alpha
 from hftrack_ros.engines.int8.graph import Graph
 from hftrack_ros.engines.int8.quantise import PIXELS, Quantiser
@@ -18,8 +19,6 @@ from hftrack_ros.engines.steps import Remember, Search, Step
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.models.checkpoints import load
 from hftrack_ros.models.network import Network
-
-Feed = dict[str, np.ndarray]
 
 
 def export(step: Step, feed: Feed, path: Path) -> Graph:
@@ -48,7 +47,7 @@ def export(step: Step, feed: Feed, path: Path) -> Graph:
 def read_raw_pixels(graph: Graph, network: Network) -> None:
     """Folds the colour order and normalisation into the first convolution, which then reads BGRA bytes.
 
-    Alpha is 255 inside the crop and 0 in the padding, so its weights subtract the mean just where they should.
+    Alpha is 255 inside the crop and 0 in the padding, so its weights subtract the mean only inside.
     Four channels also suit the runtime's fastest kernel.
     """
     readers, name = graph.readers(), PIXELS
@@ -97,7 +96,10 @@ def build(network: Network, folder: Path) -> None:
         read_raw_pixels(graph, network)
         used = [each.name for each in graph.inputs]
         Quantiser(graph).run(
-            {key: with_alpha(feed[key][0]) if key == PIXELS else feed[key] for key in used} for feed in feeds
+            [
+                {key: with_alpha(feed[key][0]) if key == PIXELS else feed[key] for key in used}
+                for feed in feeds
+            ]
         )
         path.write_bytes(graph.serialise())
 

@@ -4,44 +4,15 @@ Convolutions take activation ranges from calibration scenes, and hand bytes stra
 Linear layers find their input's range on every call, and put out floats. The rest stays float.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-
 import numpy as np
 from onnx import NodeProto, helper
 
+from hftrack_ros.engines.int8.calibrate import Feed, Range, Windows, equalise, measure_ranges, measure_windows
 from hftrack_ros.engines.int8.graph import Graph, attributes
-from hftrack_ros.engines.int8.runtime import open_session
+from hftrack_ros.engines.int8.rounding import DENSE_LIMIT, DEPTHWISE_LIMIT, round_jointly, weight_steps
 
-# An x86 without VNNI adds two byte products in 16 bits, with saturation: 2 * 255 * 64 just fits.
-# The limit holds on every CPU, so that all give the same accuracy. Depthwise kernels add in 32 bits.
-DENSE_LIMIT, DEPTHWISE_LIMIT = 64, 127
 FEW_CHANNELS = 8  # layers this narrow are cheap, and are the first or last: they stay float
 PIXELS = "crops"
-
-
-@dataclass
-class Spread:
-    """One tensor's values over the calibration scenes, channel by channel."""
-
-    low: np.ndarray
-    high: np.ndarray
-    mean: np.ndarray
-
-    def grid(self) -> tuple[float, int]:
-        """The step and zero point of its bytes."""
-        low, high = min(float(self.low.min()), 0.0), max(float(self.high.max()), 1e-6)
-        step = (high - low) / 255
-        return step, round(-low / step)
-
-
-def round_weights(
-    weights: np.ndarray, limit: int, floor: np.ndarray | float = 0.0
-) -> tuple[np.ndarray, np.ndarray]:
-    """Whole numbers within the limit, and the step of each output channel, which is the first axis."""
-    rows = weights.reshape(len(weights), -1)
-    steps = np.maximum(np.abs(rows).max(1) / limit, np.maximum(floor, 1e-12)).astype(np.float32)
-    return np.rint(rows / steps[:, None]).astype(np.int8).reshape(weights.shape), steps
 
 
 def is_depthwise(conv: NodeProto) -> bool:
@@ -53,21 +24,30 @@ class Quantiser:
 
     def __init__(self, graph: Graph) -> None:
         self.graph, self.readers = graph, graph.readers()
-        self.spreads: dict[str, Spread] = {}
+        self.ranges: dict[str, Range] = {}
+        self.windows: dict[str, Windows] = {}
         self.bytes: dict[str, list[str]] = {}  # a float tensor -> its bytes, step and zero point
         self.nodes: list[NodeProto] = []
 
-    def run(self, feeds: Iterable[dict[str, np.ndarray]]) -> None:
+    def run(self, feeds: list[Feed]) -> None:
         convs = [node for node in self.graph.nodes if self._is_int8_conv(node)]
-        results = {self._result(conv) for conv in convs}
+        streams = {self._result(conv): {self._result(conv)} for conv in convs}  # tensors joined by residuals
         sums = []
         for node in self.graph.nodes:
-            if node.op_type == "Add" and results.issuperset(node.input):  # a residual between convolutions
+            if node.op_type == "Add" and all(name in streams for name in node.input):
                 sums.append(node)
-                results.add(node.output[0])
-        self._calibrate(sorted(results | {conv.input[0] for conv in convs}), feeds)
-        for conv in convs:
-            self._equalise(conv)
+                joined = streams[node.input[0]] | streams[node.input[1]] | {node.output[0]}
+                streams.update(dict.fromkeys(joined, joined))
+        self.ranges = measure_ranges(self.graph, {*streams, *(conv.input[0] for conv in convs)}, feeds)
+        for stream in sorted({tuple(sorted(each)) for each in streams.values()}):
+            readers = [node for name in stream for node in self.readers[name] if node not in sums]
+            if all(map(self._is_int8_conv, readers)):
+                ranges = {name: self.ranges[name] for name in stream}
+                equalise(
+                    self.graph, [conv for conv in convs if self._result(conv) in stream], readers, ranges
+                )
+                self.ranges |= ranges
+        self.windows = measure_windows(self.graph, convs, feeds)
         rewrite = {conv.output[0]: self._conv for conv in convs} | {add.output[0]: self._sum for add in sums}
         rewrite |= {node.output[0]: self._linear for node in self.graph.nodes if self._is_int8_linear(node)}
         made: set[str] = set()
@@ -99,40 +79,6 @@ class Quantiser:
         """A convolution's output after its ReLU, which the bytes' range does for nothing."""
         return (self._only_reader(conv, "Relu") or conv).output[0]
 
-    def _calibrate(self, names: list[str], feeds: Iterable[dict[str, np.ndarray]]) -> None:
-        if not names:
-            return
-        session = open_session(self.graph.serialise(names))
-        seen = [
-            [
-                (each.min((0, 2, 3)), each.max((0, 2, 3)), each.mean((0, 2, 3)))
-                for each in session.run(names, feed)
-            ]
-            for feed in feeds
-        ]
-        for name, scenes in zip(names, zip(*seen, strict=True), strict=True):
-            low, high, mean = np.array(scenes).transpose(1, 0, 2)
-            self.spreads[name] = Spread(low.min(0), high.max(0), mean.mean(0))
-
-    def _equalise(self, conv: NodeProto) -> None:
-        """Amplifies the quiet channels between two convolutions, so that they use more of the byte.
-
-        It goes half way on a log scale, which leaves room for a channel that the scenes did not excite.
-        """
-        name = self._result(conv)
-        if not all(map(self._is_int8_conv, self.readers[name])):
-            return
-        spread = self.spreads[name]
-        reach = np.maximum(spread.high, -spread.low) + 1e-12
-        gain = np.sqrt(np.minimum(reach.max() / reach, 64))
-        weights, bias = self.graph.kernel(conv)
-        self.graph.set_kernel(conv, weights * gain[:, None, None, None], bias * gain)
-        self.spreads[name] = Spread(spread.low * gain, spread.high * gain, spread.mean * gain)
-        for reader in self.readers[name]:
-            weights, bias = self.graph.kernel(reader)
-            shape = (-1, 1, 1, 1) if is_depthwise(reader) else (1, -1, 1, 1)
-            self.graph.set_kernel(reader, weights / gain.reshape(shape), bias)
-
     def _emit(self, kind: str, inputs: list[str], output: str, **more: object) -> None:
         self.nodes.append(helper.make_node(kind, inputs, [output], output, **more))  # type: ignore[arg-type]
 
@@ -144,26 +90,24 @@ class Quantiser:
         if name == PIXELS + "/float":
             return [PIXELS + "/planes", *self._declare(name, 1.0, 0)[1:]]
         if name not in self.bytes:
-            output, *grid = self._declare(name, *self.spreads[name].grid())
+            output, *grid = self._declare(name, *self.ranges[name].grid())
             self._emit("QuantizeLinear", [name, *grid], output)
         return self.bytes[name]
 
     def _conv(self, conv: NodeProto) -> str:
         source, name = self._read(conv.input[0]), self._result(conv)
         step, (weights, bias) = self.graph.constants[source[1]], self.graph.kernel(conv)
-        depthwise = is_depthwise(conv)
+        limit, windows = DEPTHWISE_LIMIT if is_depthwise(conv) else DENSE_LIMIT, self.windows[conv.output[0]]
+        rows = weights.reshape(len(weights), -1)
         # The floor keeps the bias of a channel with next to no weights within 32 bits.
-        limit, floor = DEPTHWISE_LIMIT if depthwise else DENSE_LIMIT, np.abs(bias) / step / 2**30
-        whole, steps = round_weights(weights, limit, floor)
+        steps = weight_steps(rows, limit, np.abs(bias) / step / 2**30)
+        exact = (rows / steps[:, None]).reshape(len(windows.mean), -1, rows.shape[1])
+        whole = round_jointly(exact, windows.covariance, limit)
         # Rounding shifts each output's mean; the bias takes that back.
-        error, mean = (
-            (weights - whole * steps[:, None, None, None]).sum((2, 3)),
-            self.spreads[conv.input[0]].mean,
-        )
-        bias = bias + (error[:, 0] * mean if depthwise else error @ mean)
+        bias = bias + ((exact - whole) @ windows.mean).ravel() * steps
         constant = self.graph.constant
-        kernel = [constant(whole, np.int8), constant(steps), constant(np.zeros(len(steps)), np.int8)]
-        output, *grid = self._declare(name, *self.spreads[name].grid())
+        kernel = [constant(whole.reshape(weights.shape), np.int8), constant(steps), constant(0, np.int8)]
+        output, *grid = self._declare(name, *self.ranges[name].grid())
         offsets = constant(np.rint(bias / step / steps), np.int32)
         self._emit("QLinearConv", [*source, *kernel, *grid, offsets], output, **attributes(conv))
         self._emit("DequantizeLinear", self.bytes[name], name)
@@ -171,15 +115,16 @@ class Quantiser:
 
     def _sum(self, add: NodeProto) -> str:
         name, (first, second) = add.output[0], map(self._read, add.input)
-        output, *grid = self._declare(name, *self.spreads[name].grid())
+        output, *grid = self._declare(name, *self.ranges[name].grid())
         self._emit("QLinearAdd", [*first, *second, *grid], output, domain="com.microsoft")
         self._emit("DequantizeLinear", self.bytes[name], name)
         return name
 
     def _linear(self, product: NodeProto) -> str:
         weights = self.graph.constants[product.input[1]]
-        whole, steps = round_weights(weights.T, DENSE_LIMIT)
-        inputs = [product.input[0], self.graph.constant(whole.T, np.int8), self.graph.constant(steps)]
+        steps = weight_steps(weights.T, DENSE_LIMIT)
+        whole = np.rint(weights / steps)
+        inputs = [product.input[0], self.graph.constant(whole, np.int8), self.graph.constant(steps)]
         name = product.output[0]
         if add := self._only_reader(product, "Add"):
             bias = add.input[0] if add.input[1] == name else add.input[1]
