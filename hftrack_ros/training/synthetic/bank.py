@@ -1,7 +1,6 @@
 """Every texture and object of the training folders, held on the training device."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -99,10 +98,9 @@ class Bank:
         of_kind = dict(zip(kinds, _runs(kinds).tolist(), strict=True))
         self.kin = table([of_kind.get((False, name), [0, cut_out.sum()]) for _, name in kinds], torch.long)
 
-        # Within a folder a track counts once, and a common category is damped.
+        # Within a folder a track counts once, and an object of few pixels counts less.
         sources = np.array([track[0] for track in tracks])
-        counts = Counter(name for (_, name), _ in set(zip(kinds, tracks, strict=True)))
-        weights = np.array([counts[name] ** -0.2 for _, name in kinds]) / track_runs[:, 1]
+        weights = np.clip(np.array([each.pixels for each in objects]) / 50, 0, 1) / track_runs[:, 1]
         roomy = np.clip(np.array([each.context for each in objects]) / 4, 0, 1) ** 2
 
         def cumulative(own: np.ndarray, shares: list[float]) -> Tensor:

@@ -100,7 +100,7 @@ class EventCamera:
 
     def _sense(self, brightness: Tensor, some: slice) -> Tensor:
         steps = brightness.shape[1] - 1
-        level = ((brightness / 255) ** self.gamma[some] + self.dark[some]).log()
+        level = ((brightness.clamp(min=0) / 255) ** self.gamma[some] + self.dark[some]).log()
         ramp = torch.linspace(0, 1, steps + 1, device=level.device).view(1, -1, 1, 1)
         level = pick(self.from_video[some], torch.lerp(level[:, :1], level[:, -1:], ramp), level)
         shared, limit = self.shared[some], self.limit[some] * self.shared[some]

@@ -29,7 +29,8 @@ class Object(NamedTuple):
     in_photo: np.ndarray  # centre x, y and unit x, y in the texture, which spans -1 to 1
     in_sprite: np.ndarray
     outline: np.ndarray  # (16, 2): the farthest point in each direction
-    context: float  # the photo's size in the object's unit
+    pixels: float  # its unit in the photo
+    context: float  # the photo's size in its unit
     category: str
     track: str | None  # shared by the views of one object
 
@@ -58,12 +59,12 @@ class Sheet:
         """Frames are cut down to the target's surroundings. `masks.npz`, if the video has one, gives sprites."""
         file = folder / video.name / "masks.npz"
         masks = np.load(file)["masks"] if file.is_file() else None
-        for index, box in enumerate(video.boxes):
+        for index, (box, (frame, _)) in enumerate(zip(video.boxes, video.stream(events=False), strict=True)):
             if not min(box[2:]) > 0:
                 continue
-            left, top, side = around(box, 7)
+            left, top, side = around(box, 9)
             window = np.s_[max(top, 0) : top + side, max(left, 0) : left + side]
-            image = video.frame(index)[window]
+            image = frame[window]
             mask = None if masks is None else masks[index][window] * np.uint8(255)
             self._add_picture(image)
             self._add_object(image, box - (max(left, 0), max(top, 0), 0, 0), mask, "object", video.name)
@@ -92,7 +93,9 @@ class Sheet:
                 self.sprites.append(cv2.resize(rgba, (SPRITE_SIDE, SPRITE_SIDE), interpolation=kind))
             if category == "person" and track is None and h > max(1.2 * w, 110):
                 # Users also track a part of a thing, and most often a head.
-                parts.append((points[points[:, 1] < y + min(h / 4.5, w / 2)], "head", None))
+                head = points[points[:, 1] < y + min(h / 5.5, w / 2.2)]
+                if 0.6 < np.ptp(head[:, 0]) / np.ptp(head[:, 1]).clip(1) < 1.15:
+                    parts.append((head, "head", None))
         for shape, name, identity in [(points, category, track), *parts]:
             low, high = shape.min(0), shape.max(0)
             centre, size = (low + high) / 2, math.sqrt((high - low).prod())
@@ -105,5 +108,7 @@ class Sheet:
             outline = own[(own @ _DIRECTIONS.T).argmax(0)]
             context = math.sqrt(whole[2] * whole[3]) / size
             self.objects.append(
-                Object(len(self.photos) - 1, sprite, in_photo, in_sprite, outline, context, name, identity)
+                Object(
+                    len(self.photos) - 1, sprite, in_photo, in_sprite, outline, size, context, name, identity
+                )
             )

@@ -93,7 +93,7 @@ class Stage:
         rows = bank.draw(bank.in_place, count - self.split)
         self.ground = photo_textures(bank, rows)
         self.ground_anchor = torch.cat(
-            [dice.uniform(-0.6, 0.6, 2), dice.log_uniform(0.06, 0.45, 1).expand(-1, 2)], 1
+            [dice.uniform(-0.6, 0.6, 2), dice.log_uniform(0.12, 0.5, 1).expand(-1, 2)], 1
         )
 
         # Look-alikes are of the target's category, or its twin in other colours.
