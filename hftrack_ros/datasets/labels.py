@@ -1,6 +1,7 @@
 """Label files: boxes, flags and lists of names, however they were saved."""
 
 import math
+import re
 import zipfile
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,7 @@ from hftrack_ros.errors import HftrackError
 AnyPath = Path | zipfile.Path
 
 _SEPARATORS = str.maketrans(',;"', "   ")
+_COMMA_OR_SPACE = re.compile(r"\s*,\s*|\s+")
 _HEADERS = (["x", "y", "w", "h"], ["x", "y", "width", "height"])
 
 
@@ -24,6 +26,11 @@ class Truth:
     hidden: np.ndarray  # (n,) bool: flagged as occluded or out of view
     attributes: tuple[str, ...] = ()
     size: tuple[int, int] | None = None  # the image's width and height, where the labels state it
+
+    @staticmethod
+    def of(rows: np.ndarray, attributes: tuple[str, ...] = ()) -> "Truth":
+        """Labels that come with no flags."""
+        return Truth(rows, np.zeros(len(rows), bool), attributes)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -46,7 +53,7 @@ def has_area(boxes: np.ndarray) -> np.ndarray:
 
 def read_text(path: AnyPath) -> str:
     """A UTF-8 file's text, without its byte-order mark."""
-    if not path.is_file():
+    if not path.exists():
         raise HftrackError(f"{path}: no such file")
     try:
         return path.read_bytes().decode("utf-8-sig")
@@ -61,16 +68,20 @@ def read_names(path: AnyPath) -> list[str]:
 
 def read_boxes(path: AnyPath) -> np.ndarray:
     """An (n, 4) array from one x, y, w, h line a frame, split on commas, semicolons, tabs or spaces."""
-    lines = [line.split() for line in read_text(path).translate(_SEPARATORS).rstrip().lower().splitlines()]
-    skipped = 1 if lines and lines[0] in _HEADERS else 0
+    lines = read_text(path).replace('"', "").rstrip(" \t\r\n,;").lower().splitlines()
     boxes = []
-    for number, fields in enumerate(lines[skipped:], start=1 + skipped):
+    for number, line in enumerate(lines, start=1):
+        # Beside semicolons a comma is a decimal mark, so it must not split a number in two.
+        bare = line.rstrip(" \t,;").lstrip()
+        fields = bare.split(";") if ";" in bare else _COMMA_OR_SPACE.split(bare)
+        if number == 1 and fields in _HEADERS:
+            continue
         try:
             x, y, w, h = [math.nan] * 4 if fields == ["nan"] else map(float, fields)
         except ValueError:
             raise HftrackError(
                 f"{path}, line {number}: expected four numbers x,y,w,h with decimal points, or nan for an "
-                f"absent target, but found {' '.join(fields)[:60]!r}"
+                f"absent target, but found {line[:60]!r}"
             ) from None
         boxes.append((x, y, w, h))
     if not boxes:
@@ -95,3 +106,21 @@ def read_attributes(path: AnyPath, names: tuple[str, ...]) -> tuple[str, ...]:
     if len(flags) != len(names):
         names = tuple(f"attribute {column + 1}" for column in range(len(flags)))
     return tuple(name for name, flag in zip(names, flags, strict=True) if flag > 0)
+
+
+def open_folder(path: Path) -> AnyPath:
+    """A folder or a zip, entered for as long as it holds nothing but one folder of a download."""
+    if not path.is_dir() and not zipfile.is_zipfile(path):
+        raise HftrackError(f"{path}: is not a folder or a zip")
+    folder: AnyPath = path if path.is_dir() else zipfile.Path(path)
+    while len(inner := list_folder(folder)) == 1 and inner[0].is_dir():
+        if (inner[0] / f"{inner[0].name}_001.txt").is_file():  # one video's results in GOT-10k's form
+            break
+        folder = inner[0]
+    return folder
+
+
+def list_folder(folder: AnyPath) -> list[AnyPath]:
+    """A folder's entries by name, without hidden ones and what macOS adds to archives."""
+    entries = [entry for entry in folder.iterdir() if not entry.name.startswith((".", "__MACOSX"))]
+    return sorted(entries, key=lambda entry: entry.name)

@@ -1,0 +1,78 @@
+"""`hftrack eval`: run trackers on labelled videos, and score them."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def run(
+    data: Annotated[Path, typer.Argument(help="A benchmark, or folders that each hold a groundtruth.txt.")],
+    model: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A model, or csrt, nanotrack or vittrack. Repeat it to compare others with the first.",
+            show_default="hftrack-small if DATA has events, else wdt-small",
+        ),
+    ] = None,
+    condition: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="clean; degraded (dark, bright, blur, blackout); "
+            "absences (cutaway, lookaway, occlusion); all. Repeat it, or join names with commas.",
+            show_default="clean",
+        ),
+    ] = None,
+    blank_events: Annotated[
+        bool, typer.Option("--blank-events", help="Also run each event model without events.")
+    ] = False,
+    protocol: Annotated[
+        str | None, typer.Option(help="As for score.", show_default="the benchmark's own")
+    ] = None,
+    names: Annotated[Path | None, typer.Option("--list", help="Run these videos, one name a line.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="Keep boxes, the report, plots and submissions here, and resume from it."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", help="A tracker setting, as NAME=VALUE.")
+    ] = None,
+    peers: Annotated[
+        Path | None, typer.Option(help="Folder with the ONNX files of nanotrack and vittrack.")
+    ] = None,
+    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    workers: Annotated[int, typer.Option(min=1, help="Processes, each with one video at a time.")] = 1,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, in percent.")] = False,
+) -> None:
+    """Run and score trackers on a benchmark or on your own labelled videos."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from hftrack_ros.datasets.catalog import open_dataset
+    from hftrack_ros.errors import HftrackError
+    from hftrack_ros.evaluation.conditions import expand_conditions
+    from hftrack_ros.evaluation.protocols import protocol_name
+    from hftrack_ros.evaluation.report import print_suite
+    from hftrack_ros.evaluation.suite import Suite, enter, parse_settings
+
+    conditions = expand_conditions(condition or ["clean"])
+    sequences = open_dataset(data, names=names)
+    protocol = protocol_name(protocol or sequences[0].benchmark)
+    models = model or ["hftrack-small" if any(each.has_events for each in sequences) else "wdt-small"]
+    entrants = enter(models, parse_settings(settings or []), device, peers, blank_events)
+    if out and any(each.folder.resolve() in (out.resolve(), *out.resolve().parents) for each in sequences):
+        raise HftrackError(f"{out}: lies inside a video's folder; give an --out beside the data")
+    suite = Suite(sequences, entrants, conditions, out)
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Tracking", total=sum(map(len, sequences)))
+        suite.run(workers, lambda frames: progress.advance(task, frames))
+    report = suite.report(protocol)
+    if as_json:
+        print(json.dumps(report, indent=2))
+        return
+    if report["results"]:
+        print_suite(report["title"], report["results"])
+    for submission in report["submissions"]:
+        print(f"Submission for the benchmark's server: {submission}")

@@ -1,0 +1,55 @@
+"""`hftrack simulate`: a video as a bag with simulated events."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def run(
+    source: Annotated[
+        Path, typer.Argument(metavar="INPUT", help="A video, an image folder or a bag of frames.")
+    ],
+    out: Annotated[Path, typer.Option(help="The new ROS 2 bag folder, with /image and /events.")],
+    threshold: Annotated[float, typer.Option(help="The step in log intensity that fires an event.")] = 0.2,
+    noise_hz: Annotated[float, typer.Option(help="Background events a second in each pixel.")] = 0.3,
+    hot_share: Annotated[float, typer.Option(help="The share of pixels that are hot.")] = 2e-5,
+    substeps: Annotated[
+        int,
+        typer.Option(min=1, max=64, help="Above 1, optical flow makes frames in between, for fast motion."),
+    ] = 1,
+    seed: Annotated[int, typer.Option(min=0, help="Picks the sensor's mismatch and noise.")] = 0,
+) -> None:
+    """Turn a video into a bag with its frames and simulated events."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from hftrack_ros.errors import HftrackError
+    from hftrack_ros.events.simulator import Sensor, Simulator, in_time_order
+    from hftrack_ros.events.types import SECOND, Frame
+    from hftrack_ros.files import check_output
+    from hftrack_ros.recordings.reader import open_recording
+    from hftrack_ros.recordings.writer import write_bag
+
+    simulator = Simulator(Sensor(threshold, noise_hz=noise_hz, hot_share=hot_share), seed, substeps)
+    recording = open_recording(source)
+    if not recording.has_frames:
+        raise HftrackError(f"{source}: has no frames to simulate events from")
+    check_output(out, [source])
+    shift = SECOND if recording.kind in ("video", "image folder") else 0  # to ROS, a stamp of 0 means none
+    frames = (item for item in recording.read(events=False) if isinstance(item, Frame))
+    console, count, total = Console(stderr=True), 0, 0
+    with write_bag(out) as bag:
+        for frame in track(
+            frames,
+            "Simulating",
+            recording.frame_count,
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+        ):
+            events = in_time_order(simulator.step(frame.image, frame.stamp + shift))
+            bag.events(events, frame.size, frame.stamp + shift)
+            bag.frame(frame.image, frame.stamp + shift)
+            count, total = count + 1, total + len(events)
+    print(f"{out}: {count} frames and {total} simulated events")

@@ -1,0 +1,142 @@
+"""The front door: find the labelled videos under a folder, whatever their layout."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from hftrack_ros.datasets.coco import find_instances, read_photos
+from hftrack_ros.datasets.event_layouts import COESOT_UNSCORED, Coesot, Fe108, VisEvent
+from hftrack_ros.datasets.labels import Truth, open_folder, read_names
+from hftrack_ros.datasets.own_layout import Own
+from hftrack_ros.datasets.rgb_layouts import Got10k, Lasot, Otb, Still, Tnl2k, TrackingNet, Uav123
+from hftrack_ros.datasets.sequence import Sequence
+from hftrack_ros.datasets.toolkits import find_toolkit_labels
+from hftrack_ros.errors import HftrackError
+
+T = TypeVar("T")
+
+_SPLIT_FOLDER = re.compile(r"(?:tnl2k_)?(train|val|test)(?:_subset(?:_p\d)?|_\d+)?", re.IGNORECASE)
+_SPLIT_LISTS = {"train": ("training_set.txt", "train.txt"), "test": ("testing_set.txt", "test.txt")}
+_LASOT_TEST_VIDEOS = 280
+
+
+def open_dataset(root: Path | str, split: str = "test", names: Path | str | None = None) -> list[Sequence]:
+    """The sequences under `root`: one video's folder, a folder of them, or a whole download.
+
+    Where `root` holds several splits, `split` picks `train`, `val` or `test`. The file `names`, with one
+    video a line, overrides that.
+    """
+    root = Path(root).expanduser()
+    if find_instances(root, split):
+        return [
+            Still(photo.path, instance, f"{photo.path.stem}_{index}")
+            for photo in read_photos(root, split)
+            for index, instance in enumerate(photo.objects)
+        ]
+    if not root.is_dir():
+        raise HftrackError(f"{root}: no such folder")
+    if not (found := _find(root)):
+        raise HftrackError(f"{root}: holds no folder with a groundtruth.txt, and no benchmark that we know")
+    return _choose(found, root, split, names)
+
+
+def read_truths(root: Path, benchmark: str, names: Path | None = None) -> dict[str, Truth]:
+    """The labels of a data set, or of a toolkit's `annos` folder or zip."""
+    if root.is_dir() and not (root / "annos").is_dir() and (found := _find(root)):
+        sequences = _choose(found, root, "test", names)
+        if withheld := [each for each in sequences if not each.labelled]:
+            raise HftrackError(
+                f"{withheld[0].label_file}: has only the first box; a server scores this split"
+            )
+        return {sequence.name: sequence.truth for sequence in sequences}
+    readers: Mapping[str, Callable[[], Truth]] = find_toolkit_labels(open_folder(root), benchmark)
+    if not readers:
+        raise HftrackError(f"{root}: holds no label files")
+    return {name: read() for name, read in (_listed(readers, names, root) if names else readers).items()}
+
+
+def _find(root: Path) -> list[Sequence]:
+    base = Path(os.path.abspath(root))  # so that "." has a name
+    found = list(_walk(base, set()))
+    counts = Counter(sequence.name for sequence in found)
+    for sequence in found:
+        if counts[sequence.name] > 1:
+            sequence.name = "_".join([*sequence.folder.relative_to(base).parts[:-1], sequence.name])
+    return found
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Sequence]:
+    if (real := folder.resolve()) in seen:  # a link back up the tree
+        return
+    seen.add(real)
+    entries = {name.lower(): name for name in os.listdir(folder) if not name.startswith((".", "__MACOSX"))}
+    if (found := _recognise(folder, entries)) is not None:
+        yield from found
+        return
+    for name in sorted(entries.values()):
+        if (folder / name).is_dir() and name != "lost+found":
+            yield from _walk(folder / name, seen)
+
+
+def _recognise(folder: Path, entries: dict[str, str]) -> list[Sequence] | None:
+    """The sequences of a folder that shows a layout's marks. `entries` maps lower-case names to real ones."""
+    if (folder / "anno" / "UAV123").is_dir():
+        return [Uav123(file, file.stem) for file in sorted(folder.glob("anno/UAV123/[!.]*.txt"))]
+    if "anno" in entries and entries.keys() & {"frames", "zips"}:
+        return [TrackingNet(file, file.stem) for file in sorted(folder.glob("anno/[!.]*.txt"))]
+    if rects := [folder / name for key, name in entries.items() if re.match(r"groundtruth_rect.*txt$", key)]:
+        if "events.aedat4" in entries:
+            return [Fe108(rects[0])]
+        rects = [file for file in sorted(rects) if file.stat().st_size > 2]  # Human4's first file is empty
+        if len(rects) == 1:
+            return [Otb(rects[0])]
+        return [Otb(file, f"{folder.name}-{file.stem.rpartition('.')[2]}") for file in rects]
+    if "groundtruth.txt" not in entries:
+        return None
+    if folder.name == COESOT_UNSCORED:
+        return []
+    marks: dict[str, Callable[[Path], Sequence]] = {
+        "absent_label.txt": VisEvent,
+        f"{folder.name.lower()}_aps": Coesot,
+        "full_occlusion.txt": Lasot,
+        "cover.label": Got10k,
+        "language.txt": Tnl2k,
+    }
+    unmarked = Got10k if folder.name.startswith("GOT-10k_") else Own
+    layout = next((layout for mark, layout in marks.items() if mark in entries), unmarked)
+    return [layout(folder / entries["groundtruth.txt"])]
+
+
+def _choose(found: list[Sequence], root: Path, split: str, names: Path | str | None) -> list[Sequence]:
+    lists = [root / name for name in _SPLIT_LISTS.get(split, ()) if (root / name).is_file()]
+    if names or lists:
+        by_name = {sequence.name: sequence for sequence in found}
+        return list(_listed(by_name, Path(names or lists[0]), root).values())
+    if sum(isinstance(sequence, Lasot) for sequence in found) > _LASOT_TEST_VIDEOS:
+        raise HftrackError(f"{root}: LaSOT mixes its splits; give the list of the videos to use")
+    splits = [_split_of(sequence, root) for sequence in found]
+    chosen = [sequence for sequence, its in zip(found, splits, strict=True) if its in (split, "")]
+    if not chosen:
+        raise HftrackError(
+            f"{root}: has no {split} split, only {', '.join(sorted(set(splits)))}; name its folder"
+        )
+    return chosen
+
+
+def _split_of(sequence: Sequence, root: Path) -> str:
+    """The split that a folder between `root` and the video names. LaSOT's `train` folder holds trains."""
+    between = sequence.folder.relative_to(os.path.abspath(root)).parts[:-1]
+    marks = [mark for mark in map(_SPLIT_FOLDER.fullmatch, between) if mark]
+    return marks[0][1].lower() if marks and not isinstance(sequence, Lasot) else ""
+
+
+def _listed(available: Mapping[str, T], file: Path, root: Path) -> dict[str, T]:
+    names = read_names(file)
+    if not names:
+        raise HftrackError(f"{file}: names no videos")
+    if missing := [name for name in names if name not in available]:
+        raise HftrackError(f"{file}: {len(missing)} of its videos are not in {root}, first {missing[0]!r}")
+    return {name: available[name] for name in names}

@@ -1,0 +1,87 @@
+"""Where a sequence's pictures come from."""
+
+import re
+import zipfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.events.types import Events
+from hftrack_ros.recordings import pictures
+from hftrack_ros.recordings.images import ImageDecoder
+
+
+class Footage(ABC):
+    """BGR frames and their events, in order or by index."""
+
+    has_events = False
+    count: int | None = None  # of frames, where it is known without reading them
+
+    @abstractmethod
+    def frame(self, index: int) -> np.ndarray: ...
+
+    def events(self, index: int) -> Events | None:
+        return None
+
+    def prepare(self) -> int:
+        """Get ready for access by index, and return the number of frames."""
+        return self.count or 0
+
+    def stream(self, events: bool) -> Iterator[tuple[np.ndarray, Events | None]]:
+        for index in range(self.prepare()):
+            yield self.frame(index), self.events(index) if events else None
+
+
+class ImageFiles(Footage):
+    def __init__(self, files: list[Path]) -> None:
+        # Names, as a million Path objects in each loader process would take gigabytes.
+        self._folder = files[0].parent if files else Path()
+        self._names, self.count = [file.name for file in files], len(files)
+
+    def frame(self, index: int) -> np.ndarray:
+        return to_bgr(pictures.read_image(self._folder / self._names[index]))
+
+
+class ZippedImages(Footage):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with self._open() as archive:
+            members = [Path(name) for name in archive.namelist() if not Path(name).name.startswith(".")]
+        images = [member for member in members if member.suffix.lower() in pictures.IMAGE_SUFFIXES]
+        self._names = [member.as_posix() for member in sorted(images, key=frame_number)]
+        self.count = len(self._names)
+
+    def frame(self, index: int) -> np.ndarray:
+        with self._open() as archive:
+            try:
+                return to_bgr(ImageDecoder().decompress(archive.read(self._names[index])))
+            except (HftrackError, zipfile.BadZipFile) as error:
+                raise HftrackError(f"{self._path}, {self._names[index]}: {error}") from error
+
+    def _open(self) -> zipfile.ZipFile:
+        try:
+            return zipfile.ZipFile(self._path)
+        except (OSError, zipfile.BadZipFile) as error:
+            raise HftrackError(f"{self._path}: is missing, or not a whole zip") from error
+
+
+def list_images(folder: Path) -> list[Path]:
+    """A folder's images in the order of their numbers. There must be some."""
+    if not folder.is_dir() or not (files := pictures.list_images(folder)):
+        raise HftrackError(f"{folder}: holds no images")
+    return files
+
+
+def frame_number(file: Path) -> int:
+    """The last number in a file's name."""
+    if not (numbers := re.findall(r"\d+", file.stem)):
+        raise HftrackError(f"{file}: has no frame number in its name")
+    return int(numbers[-1])
+
+
+def to_bgr(image: np.ndarray) -> np.ndarray:
+    return image if image.shape[2:] == (3,) else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)

@@ -1,0 +1,47 @@
+"""A user's own footage: a folder with `groundtruth.txt` and one video, bag, aedat4 file or set of images."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from hftrack_ros.datasets.footage import Footage, ImageFiles
+from hftrack_ros.datasets.labels import Truth, read_boxes, read_names
+from hftrack_ros.datasets.recorded import VIDEO_SUFFIXES, Recorded
+from hftrack_ros.datasets.sequence import Sequence
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.recordings.pictures import list_images
+
+
+class Own(Sequence):
+    """An optional `attributes.txt` names the video's attributes, one a line."""
+
+    def _read_truth(self) -> Truth:
+        tags = self.folder / "attributes.txt"
+        return Truth.of(read_boxes(self.label_file), tuple(read_names(tags)) if tags.is_file() else ())
+
+    def _open_footage(self) -> Footage:
+        for found in filter(None, self._candidates()):
+            if len(found) > 1:
+                names = ", ".join(path.name for path in found)
+                raise HftrackError(f"{self.label_file}: could belong to any of {names}; keep one beside it")
+            images = list_images(found[0]) if found[0].is_dir() and not _is_bag(found[0]) else []
+            return ImageFiles(images) if images else Recorded(found[0])
+        raise HftrackError(f"{self.folder}: has labels, but no video, bag, aedat4 file or images")
+
+    def _candidates(self) -> Iterator[list[Path]]:
+        """What could be the footage, likeliest kind first."""
+        entries = sorted(entry for entry in self.folder.iterdir() if not entry.name.startswith("."))
+        folders = [self.folder, *filter(Path.is_dir, entries)]
+        files = [entry for entry in entries if entry.is_file()]
+        yield [
+            *filter(_is_bag, folders),
+            *(file for file in files if file.suffix.lower() in (".bag", ".aedat4")),
+        ]
+        videos = [file for file in files if file.suffix.lower() in VIDEO_SUFFIXES]
+        yield [video for video in videos if video.stem.lower() == "video"] or videos
+        yield list(filter(list_images, folders))
+
+
+def _is_bag(folder: Path) -> bool:
+    return any(
+        file.name.lower().removesuffix(".zstd").endswith((".db3", ".mcap")) for file in folder.iterdir()
+    )

@@ -1,0 +1,58 @@
+"""The scene as a bag with its truth, and a tracker's results against that truth."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from hftrack_ros.datasets.labels import Truth
+from hftrack_ros.demo.scene import DARK, Scene
+from hftrack_ros.evaluation.metrics import THRESHOLDS, Errors
+from hftrack_ros.files import output_path
+from hftrack_ros.recordings.writer import write_bag
+
+
+class Accuracy(NamedTuple):
+    """In percent, over the frames that were answered. A stretch with no such frame is NaN."""
+
+    success: float
+    precision: float  # centres within 20 pixels
+    dark_success: float
+    after_roof_success: float
+    hidden_tracking: float  # frames under the roof that say `tracking`
+    answered: float  # of all frames
+
+
+def write_scene(folder: Path, scene: Scene) -> Path:
+    """Write `bag/` and `groundtruth.txt`, which `hftrack eval` reads too. Returns the bag's path."""
+    with write_bag(folder / "bag") as bag:
+        for stamp, image, events in scene.play():
+            bag.camera_info(scene.camera_matrix, scene.size, stamp)
+            bag.events(events, scene.size, stamp)
+            bag.frame(image, stamp)
+    with output_path(folder / "groundtruth.txt") as scratch:
+        np.savetxt(scratch, scene.boxes, "%.2f", delimiter=",")
+    return folder / "bag"
+
+
+def score_scene(scene: Scene, results: Mapping[int, tuple[Sequence[float], str]]) -> Accuracy:
+    """Score the box and the state that were given for each stamp, in nanoseconds."""
+    answers = [results.get(stamp, ((np.nan,) * 4, "")) for stamp in scene.stamps]
+    states = np.array([str(state) for _, state in answers])
+    answered, present = states != "", Truth.of(scene.boxes).present
+    errors = Errors.between(np.array([box for box, _ in answers], float), scene.boxes)
+
+    def curve(name: str, frames: np.ndarray) -> np.ndarray:
+        frames = frames & answered & present
+        return 100 * errors[frames].curves(THRESHOLDS)[name] * (1 if frames.any() else np.nan)
+
+    hidden = states[answered & ~present] == "tracking"
+    return Accuracy(
+        success=float(curve("success", present).mean()),
+        precision=float(curve("precision", present)[20]),
+        dark_success=float(curve("success", (scene.times >= DARK[0]) & (scene.times <= DARK[1])).mean()),
+        after_roof_success=float(curve("success", np.cumsum(~present) > 0).mean()),
+        hidden_tracking=100 * float(hidden.mean()) if len(hidden) else np.nan,
+        answered=100 * float(answered.mean()),
+    )

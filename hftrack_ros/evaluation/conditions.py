@@ -1,0 +1,186 @@
+"""The repeatable suite of bad conditions. Each is seeded by the video's name alone."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from hftrack_ros.datasets.labels import Truth
+from hftrack_ros.datasets.sequence import Sequence
+from hftrack_ros.errors import HftrackError
+
+CLEAN_FRAMES = 5  # a degradation starts after this many
+
+
+class Condition:
+    """Clean footage, and the base of the others. One object serves one pass over one video."""
+
+    def __init__(self, sequence: Sequence, other: Sequence) -> None:
+        self.other = other  # a different video
+        self.truth: Truth = sequence.truth
+        self.start = sequence.start
+        self.random = np.random.default_rng(zlib.crc32(sequence.name.encode()))
+
+    def apply(self, index: int, image: np.ndarray) -> np.ndarray:
+        """The frame that the tracker gets. The one given is left alone."""
+        return image
+
+    def hides(self, index: int) -> bool:
+        """Whether this frame shows another scene than the recorded one, so that it needs other events."""
+        return False
+
+
+class Degraded(Condition):
+    """Bad frames of an unchanged scene: the event camera still sees it."""
+
+    def apply(self, index: int, image: np.ndarray) -> np.ndarray:
+        return image if index < self.start + CLEAN_FRAMES else self.degrade(image)
+
+    def degrade(self, image: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+class Dark(Degraded):
+    """3% of the light, under read noise of 4 grey levels."""
+
+    _noise = np.empty(0, np.uint8)
+    _SLACK = 2**16
+
+    def degrade(self, image: np.ndarray) -> np.ndarray:
+        if len(self._noise) != image.size + self._SLACK:  # drawn once; each frame takes a new stretch of it
+            noise = 128.5 + 4 * self.random.standard_normal(image.size + self._SLACK, np.float32)
+            self._noise = noise.astype(np.uint8)
+        noise = self._noise[self.random.integers(self._SLACK) :][: image.size].reshape(image.shape)
+        return cv2.addWeighted(image, 0.03, noise, 1, -128)
+
+
+class Bright(Degraded):
+    """Blown out: everything above grey level 32 turns white."""
+
+    def degrade(self, image: np.ndarray) -> np.ndarray:
+        return cv2.convertScaleAbs(image, alpha=6, beta=64)
+
+
+class Blur(Degraded):
+    """A streak as long as the target first was, across or down."""
+
+    def __init__(self, sequence: Sequence, other: Sequence) -> None:
+        super().__init__(sequence, other)
+        length = max(15, int(np.sqrt(self.truth.rows[self.start, 2:].prod()))) | 1
+        self._kernel = (length, 1) if self.random.random() < 0.5 else (1, length)
+
+    def degrade(self, image: np.ndarray) -> np.ndarray:
+        return cv2.blur(image, self._kernel)
+
+
+class Blackout(Degraded):
+    """No light at all."""
+
+    def degrade(self, image: np.ndarray) -> np.ndarray:
+        return np.zeros(image.shape, np.uint8)
+
+
+class Gaps(Condition):
+    """The target is out of sight for 10 to 30 frames, after 25 frames and then every 100."""
+
+    def __init__(self, sequence: Sequence, other: Sequence) -> None:
+        super().__init__(sequence, other)
+        self._gap_at: dict[int, range] = {}
+        for first in range(self.start + 25, len(self.truth), 100):
+            gap = range(first, first + int(self.random.integers(10, 31)))
+            around = self.truth.present[first - 1 : gap.stop + 15]
+            if len(around) == len(gap) + 16 and around.all():
+                self._gap_at.update(dict.fromkeys(gap, gap))
+        hidden = self.truth.hidden.copy()
+        hidden[list(self._gap_at)] = True
+        self.truth = replace(self.truth, hidden=hidden)
+
+    def hides(self, index: int) -> bool:
+        return index in self._gap_at
+
+    def apply(self, index: int, image: np.ndarray) -> np.ndarray:
+        return self.hide(index, image, self._gap_at[index]) if self.hides(index) else image
+
+    def hide(self, index: int, image: np.ndarray, gap: range) -> np.ndarray:
+        raise NotImplementedError
+
+    def path(self, image: np.ndarray, gap: range) -> tuple[slice, slice]:
+        """The rows and columns that the target touches during a gap, with a margin."""
+        corner, size = self.truth.rows[gap, :2], self.truth.rows[gap, 2:]
+        left, top = (corner - 0.2 * size).min(axis=0).clip(0, image.shape[1::-1]).astype(int)
+        right, bottom = (corner + 1.2 * size + 1).max(axis=0).clip(0, image.shape[1::-1]).astype(int)
+        return slice(top, bottom), slice(left, right)
+
+    def elsewhere(self, image: np.ndarray, gap: range) -> np.ndarray:
+        """The largest part of the frame beside the target's path, mirrored out to a whole frame."""
+        rows, columns = self.path(image, gap)
+        parts = image[: rows.start], image[rows.stop :], image[:, : columns.start], image[:, columns.stop :]
+        part = max(parts, key=np.size)
+        if not part.size:
+            return np.full_like(image, 128)
+        below, beside = image.shape[0] - part.shape[0], image.shape[1] - part.shape[1]
+        return cv2.copyMakeBorder(part, 0, below, 0, beside, cv2.BORDER_REFLECT)
+
+
+class CutAway(Gaps):
+    """Another video is cut in."""
+
+    def __init__(self, sequence: Sequence, other: Sequence) -> None:
+        if other.name == sequence.name:
+            raise HftrackError("the cutaway condition needs two videos or more; lookaway works with one")
+        super().__init__(sequence, other)
+        self._frames = self._endless()
+
+    def _endless(self) -> Iterator[np.ndarray]:
+        while True:
+            yield from (image for image, _ in self.other.stream(events=False))
+
+    def hide(self, index: int, image: np.ndarray, gap: range) -> np.ndarray:
+        return cv2.resize(next(self._frames), image.shape[1::-1])
+
+
+class LookAway(Gaps):
+    """The camera looks at another part of the same scene, with its look-alikes."""
+
+    def hide(self, index: int, image: np.ndarray, gap: range) -> np.ndarray:
+        return self.elsewhere(image, gap)
+
+
+class Occlusion(Gaps):
+    """A still wall, textured with another part of the scene, covers the target's path."""
+
+    def hide(self, index: int, image: np.ndarray, gap: range) -> np.ndarray:
+        path = self.path(image, gap)
+        if index == gap.start:
+            self._wall = self.elsewhere(image, gap)[path]
+        covered = image.copy()
+        covered[path] = self._wall
+        return covered
+
+
+CONDITIONS: dict[str, type[Condition]] = {
+    "clean": Condition,
+    "dark": Dark,
+    "bright": Bright,
+    "blur": Blur,
+    "blackout": Blackout,
+    "cutaway": CutAway,
+    "lookaway": LookAway,
+    "occlusion": Occlusion,
+}
+GROUPS = {
+    "degraded": ("dark", "bright", "blur", "blackout"),
+    "absences": ("cutaway", "lookaway", "occlusion"),
+    "all": tuple(CONDITIONS),
+}
+
+
+def expand_conditions(names: list[str]) -> list[str]:
+    """Distinct conditions from their names or their groups' names, which commas may join."""
+    asked = [part.strip() for name in names for part in name.split(",")]
+    for name in asked:
+        if name not in CONDITIONS and name not in GROUPS:
+            raise HftrackError(f"unknown condition {name!r}; choose from {', '.join(CONDITIONS | GROUPS)}")
+    return list(dict.fromkeys(member for name in asked for member in GROUPS.get(name, (name,))))

@@ -1,0 +1,65 @@
+"""Per-frame errors, the curves made of them, and intervals over videos."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+# What each curve is sampled at: IoU above, and centre error (in pixels, or in box sizes) at most.
+THRESHOLDS = {
+    "success": np.arange(21) / 20,
+    "precision": np.arange(51.0),
+    "norm_precision": np.arange(51) / 100,
+}
+_RESAMPLES = 4000
+
+
+@dataclass(frozen=True)
+class Errors:
+    """One value for each frame that counts. An IoU of 0 or a distance of inf fails at every threshold."""
+
+    iou: np.ndarray
+    distance: np.ndarray  # between centres, in pixels
+    relative: np.ndarray  # the same, with each axis divided by the true size
+
+    @staticmethod
+    def between(boxes: np.ndarray, truth: np.ndarray) -> "Errors":
+        """Compare (n, 4) boxes. Frames where either has a NaN fail."""
+        with np.errstate(all="ignore"):
+            offset = boxes[:, :2] + boxes[:, 2:] / 2 - truth[:, :2] - truth[:, 2:] / 2
+            distances = np.hypot(*offset.T), np.hypot(*(offset / truth[:, 2:]).T)
+        return Errors(iou(boxes, truth), *(np.where(np.isnan(each), np.inf, each) for each in distances))
+
+    def __getitem__(self, frames: np.ndarray) -> "Errors":
+        return Errors(self.iou[frames], self.distance[frames], self.relative[frames])
+
+    def curves(self, thresholds: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """The share of frames that pass each threshold."""
+        passed = {
+            "success": self.iou[:, None] > thresholds["success"],
+            "precision": self.distance[:, None] <= thresholds["precision"],
+            "norm_precision": self.relative[:, None] <= thresholds["norm_precision"],
+        }
+        return {name: hits.sum(axis=0) / max(1, len(hits)) for name, hits in passed.items()}
+
+
+def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The overlap of x, y, w, h boxes along the last axis; 0 where either has no area or a NaN."""
+    with np.errstate(all="ignore"):
+        far = np.minimum(a[..., :2] + a[..., 2:], b[..., :2] + b[..., 2:])
+        shared = (far - np.maximum(a[..., :2], b[..., :2])).clip(min=0).prod(axis=-1)
+        overlap = shared / (a[..., 2:].prod(axis=-1) + b[..., 2:].prod(axis=-1) - shared)
+        return np.where(overlap > 0, np.minimum(overlap, 1), 0.0)
+
+
+def resampled_means(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Bootstrap the weighted mean over videos.
+
+    Every call with as many videos draws the same resamples, so subtracting two results pairs them.
+    """
+    picks = np.random.default_rng(0).integers(len(values), size=(_RESAMPLES, len(values)))
+    return (values * weights)[picks].sum(axis=1) / np.maximum(weights[picks].sum(axis=1), 1e-12)
+
+
+def interval(resampled: np.ndarray) -> list[float]:
+    """The central 95%."""
+    return [float(bound) for bound in np.percentile(resampled, [2.5, 97.5])]

@@ -1,0 +1,86 @@
+"""Result files: `<video>.txt` with a box a frame, and beside it `_time.txt` and `_state.txt`."""
+
+import io
+import logging
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hftrack_ros.datasets.labels import AnyPath, Truth, open_folder, read_boxes, read_numbers, read_text
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.files import output_path
+
+
+@dataclass(frozen=True)
+class Track:
+    """What one tracker said in each frame of one video."""
+
+    boxes: np.ndarray  # (n, 4), to the three decimals of the file, so that a resumed run scores the same
+    states: np.ndarray  # (n,) text
+    seconds: np.ndarray  # (n,) the tracker's own time
+
+    def save(self, folder: Path, name: str) -> None:
+        """Write the three files. The boxes go last, and mark the video as done."""
+        texts = {"_state": _text(self.states, "%s"), "_time": _text(self.seconds, "%.6f")}
+        for suffix, text in {**texts, "": _text(self.boxes, "%.3f")}.items():
+            with output_path(folder / f"{name}{suffix}.txt") as scratch:
+                scratch.write_text(text)
+
+    @staticmethod
+    def load(folder: Path, name: str, frames: int) -> "Track | None":
+        """A saved track, or None if the video is not done."""
+        if not (path := folder / f"{name}.txt").is_file():
+            return None
+        boxes, states = read_boxes(path), np.array(read_text(folder / f"{name}_state.txt").split())
+        if not len(boxes) == len(states) == frames:
+            raise HftrackError(f"{path}: has {len(boxes)} boxes and {len(states)} states for {frames} frames")
+        return Track(boxes, states, read_numbers(folder / f"{name}_time.txt", frames))
+
+
+def _text(rows: np.ndarray, form: str) -> str:
+    np.savetxt(buffer := io.StringIO(), rows, form, delimiter=",")
+    return buffer.getvalue()
+
+
+def read_results(path: Path, truths: Mapping[str, Truth], cut_surplus: bool) -> dict[str, np.ndarray]:
+    """Any tracker's boxes, from a folder or a zip of `<video>.txt` or `<video>/<video>_001.txt`."""
+    folder = open_folder(path)
+    files = {name: _result_file(folder, name) for name in truths}
+    if missing := [name for name, file in files.items() if not file.is_file()]:
+        raise HftrackError(
+            f"{path}: has no {missing[0]}.txt; results are missing for {len(missing)} of {len(files)} videos "
+            "(--list picks the videos to score)"
+        )
+    results = {}
+    for name, file in files.items():
+        boxes, frames = read_boxes(file), len(truths[name])
+        if len(boxes) < frames or (len(boxes) > frames and not cut_surplus):
+            raise HftrackError(f"{file}: has {len(boxes)} boxes for {frames} frames")
+        if len(boxes) > frames:
+            logging.getLogger(__name__).warning(
+                "%s: has %d boxes for %d frames; the rest is cut, as the toolkit does",
+                file,
+                len(boxes),
+                frames,
+            )
+        results[name] = boxes[:frames]
+    return results
+
+
+def _result_file(folder: AnyPath, name: str) -> AnyPath:
+    repeat = folder / f"{name}/{name}_001.txt"
+    return repeat if repeat.is_file() else folder / f"{name}.txt"
+
+
+def write_submission(path: Path, benchmark: str, tracks: Mapping[str, Track]) -> None:
+    """The zip that GOT-10k's or TrackingNet's server takes."""
+    with output_path(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, track in tracks.items():
+            if benchmark == "got10k":
+                archive.writestr(f"{name}/{name}_001.txt", _text(track.boxes, "%.3f"))
+                archive.writestr(f"{name}/{name}_time.txt", _text(track.seconds, "%.6f"))
+            else:
+                archive.writestr(f"{name}.txt", _text(track.boxes, "%.3f"))

@@ -1,0 +1,136 @@
+"""Run several trackers under several conditions, on one decode and one simulation of each video."""
+
+import multiprocessing
+import time
+import zlib
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from hftrack_ros.datasets.sequence import Sequence
+from hftrack_ros.engines.base import Engine
+from hftrack_ros.engines.load import load_engine
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.evaluation.conditions import CONDITIONS, Condition
+from hftrack_ros.evaluation.peers import PEERS, Peer
+from hftrack_ros.evaluation.results import Track
+from hftrack_ros.events.simulator import Simulator
+from hftrack_ros.events.types import Events
+from hftrack_ros.tracking.settings import Settings
+from hftrack_ros.tracking.target import State
+from hftrack_ros.tracking.tracker import Tracker
+
+_PERIOD = 33_333_000  # ns between simulated frames; it sets only how much noise a frame gets
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """One tracker to be measured."""
+
+    label: str
+    model: str  # a shipped model, a model file or one of `PEERS`
+    uses_events: bool = False  # False gives an event model no events
+    settings: Settings = field(default_factory=Settings)
+    device: str = "auto"
+    peers: Path | None = None
+
+
+class Lane(NamedTuple):
+    entrant: Entrant
+    condition: str
+
+
+class Job(NamedTuple):
+    sequence: Sequence
+    other: Sequence  # what a cut-away shows
+    lanes: list[Lane]
+
+
+class Runner:
+    """Runs jobs one after another, and loads each model once."""
+
+    def __init__(self) -> None:
+        cv2.setNumThreads(1)  # our tracker and the peers get one thread each
+        self._engines: dict[tuple[str, str], Engine] = {}
+
+    def run(self, job: Job) -> list[Track]:
+        """One track for each lane. Frames before the target first appears hold its first box, as `lost`."""
+        sequence, start, count = job.sequence, job.sequence.start, len(job.sequence)
+        box = sequence.boxes[start]
+        trackers = [self._tracker(lane.entrant) for lane in job.lanes]
+        boxes = np.tile(box, (len(trackers), count, 1))
+        states = np.full(boxes.shape[:2], State.LOST.value, "U9")
+        seconds = np.zeros(boxes.shape[:2])
+        for index, views in _views(job):
+            for k, (lane, tracker) in enumerate(zip(job.lanes, trackers, strict=True)):
+                image, events = views[lane.condition]
+                events = events if lane.entrant.uses_events else None
+                began = time.perf_counter()
+                try:
+                    target = (
+                        tracker.update(image, events) if index > start else tracker.init(image, box, events)
+                    )
+                except HftrackError as error:
+                    raise HftrackError(f"{sequence.label_file}, frame {index + 1}: {error}") from error
+                seconds[k, index] = time.perf_counter() - began
+                boxes[k, index], states[k, index] = target.box, target.state.value
+        return [Track(*columns) for columns in zip(boxes.round(3), states, seconds, strict=True)]
+
+    def _tracker(self, entrant: Entrant) -> Tracker | Peer:
+        if entrant.model in PEERS:
+            return Peer(entrant.model, entrant.peers)
+        if (key := (entrant.model, entrant.device)) not in self._engines:
+            self._engines[key] = load_engine(*key)
+        return Tracker(self._engines[key], entrant.settings)
+
+
+def _views(job: Job) -> Iterator[tuple[int, dict[str, tuple[np.ndarray, Events | None]]]]:
+    """From the target's first frame on, the image and the events under each condition."""
+    sequence, seed = job.sequence, zlib.crc32(job.sequence.name.encode())
+    names = dict.fromkeys(lane.condition for lane in job.lanes)
+    conditions: dict[str, Condition] = {name: CONDITIONS[name](sequence, job.other) for name in names}
+    # Where a condition edits the scene itself, its events come from the edited frames.
+    edits = {lane.condition: Simulator(seed=seed) for lane in job.lanes if lane.entrant.uses_events}
+    simulator = Simulator(seed=seed) if edits and not sequence.has_events else None
+    for index, (clean, events) in enumerate(sequence.stream(events=bool(edits))):
+        if simulator:
+            events = simulator.step(clean, index * _PERIOD)
+        if index < sequence.start:
+            continue
+        views = {}
+        for name, condition in conditions.items():
+            image, seen = condition.apply(index, clean), events
+            if name in edits and (condition.hides(index) or condition.hides(index - 1)):
+                seen = edits[name].step(image, index * _PERIOD)
+            elif name in edits and condition.hides(index + 1):
+                edits[name].restart(image, index * _PERIOD)
+            views[name] = image, seen
+        yield index, views
+
+
+def run_jobs(jobs: list[Job], workers: int = 1) -> Iterator[tuple[Job, list[Track]]]:
+    """Each job with its tracks, as it ends. The number of worker processes changes no box."""
+    if workers == 1:
+        runner = Runner()
+        yield from ((job, runner.run(job)) for job in jobs)
+        return
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
+    try:
+        longest_first = sorted(jobs, key=lambda job: -len(job.sequence) * len(job.lanes))
+        futures = {pool.submit(_run_in_worker, job): job for job in longest_first}
+        yield from ((futures[future], future.result()) for future in as_completed(futures))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+_worker = cache(Runner)
+
+
+def _run_in_worker(job: Job) -> list[Track]:
+    return _worker().run(job)

@@ -1,0 +1,171 @@
+"""An evaluation from start to end: who runs, what is already done, and where the results go."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from hftrack_ros.datasets.sequence import Sequence
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.evaluation.conditions import CONDITIONS
+from hftrack_ros.evaluation.peers import PEERS, Peer
+from hftrack_ros.evaluation.plots import plot_curves
+from hftrack_ros.evaluation.protocols import PROTOCOLS, Scores
+from hftrack_ros.evaluation.report import suite_rows
+from hftrack_ros.evaluation.results import Track, write_submission
+from hftrack_ros.evaluation.runner import Entrant, Job, Lane, run_jobs
+from hftrack_ros.files import output_path
+from hftrack_ros.models.files import locate, read_header
+from hftrack_ros.tracking.settings import Settings
+
+
+def parse_settings(pairs: list[str]) -> Settings:
+    """Tracker settings from `name=value` texts."""
+    try:
+        return Settings.model_validate_strings(dict(pair.partition("=")[::2] for pair in pairs))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise HftrackError(f"--set {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+
+
+def enter(
+    models: list[str], settings: Settings, device: str, peers: Path | None, blank: bool
+) -> list[Entrant]:
+    """An entrant for each model or peer. With `blank`, each event model also runs with no events."""
+    entrants = []
+    for model in dict.fromkeys(models):
+        if model in PEERS:
+            Peer(model, peers)  # fails now if it cannot run
+            entrants.append(Entrant(model, model, peers=peers))
+            continue
+        path = locate(model)
+        label = path.stem
+        while any(label == entrant.label for entrant in entrants):  # two runs' best.safetensors
+            label += "+"
+        entrant = Entrant(label, model, read_header(path)[0].uses_events, settings, device)
+        entrants.append(entrant)
+        if blank and entrant.uses_events:
+            entrants.append(replace(entrant, label=f"{label}-no-events", uses_events=False))
+    return entrants
+
+
+class Suite:
+    """Every entrant under every condition on every video. With `out`, finished videos are kept and reused."""
+
+    def __init__(
+        self,
+        sequences: list[Sequence],
+        entrants: list[Entrant],
+        conditions: list[str],
+        out: Path | None = None,
+    ) -> None:
+        self.sequences, self.entrants, self.conditions, self._out = sequences, entrants, conditions, out
+        half = len(sequences) // 2  # neighbours often show the same place
+        self._others = sequences[half:] + sequences[:half]
+        needs_events = any(entrant.uses_events for entrant in entrants)
+        for sequence in sequences:
+            if not sequence.has_events and sequence.recorded_events and needs_events:
+                raise HftrackError(
+                    f"{sequence.folder}: has no aedat4; pick the videos that have one with --list"
+                )
+            if not sequence.labelled and (conditions != ["clean"] or out is None):
+                raise HftrackError(
+                    f"{sequence.label_file}: has only the first box; run it clean, with --out to submit"
+                )
+        self._labelled = all(sequence.labelled for sequence in sequences)
+        pairs = list(zip(sequences, self._others, strict=True))
+        self.truths = {
+            name: {sequence.name: CONDITIONS[name](sequence, other).truth for sequence, other in pairs}
+            for name in conditions
+        }
+        self.simulated = needs_events and not all(sequence.has_events for sequence in sequences)
+        self.tracks: dict[Lane, dict[str, Track]] = {
+            Lane(entrant, condition): {} for condition in conditions for entrant in entrants
+        }
+
+    def run(self, workers: int = 1, advance: Callable[[int], None] = lambda frames: None) -> None:
+        """Fill `tracks`. `advance` hears of the frames of each video that is done."""
+        if self._out:
+            self._resume(self._out)
+        jobs = []
+        for sequence, other in zip(self.sequences, self._others, strict=True):
+            if lanes := [lane for lane, done in self.tracks.items() if sequence.name not in done]:
+                jobs.append(Job(sequence, other, lanes))
+            else:
+                advance(len(sequence))
+        for job, tracks in run_jobs(jobs, workers):
+            for lane, track in zip(job.lanes, tracks, strict=True):
+                self.tracks[lane][job.sequence.name] = track
+                if self._out:
+                    track.save(self._out / lane.entrant.label / lane.condition, job.sequence.name)
+            advance(len(job.sequence))
+
+    def report(self, protocol: str) -> dict[str, Any]:
+        """Score what ran. With `out`, also write the report, a plot for each condition and any submission."""
+        tracks = {(lane.entrant.label, lane.condition): done for lane, done in self.tracks.items()}
+        scores: dict[str, dict[str, Scores]] = {}
+        for (label, condition), done in tracks.items() if self._labelled else ():
+            boxes = {name: track.boxes for name, track in done.items()}
+            scores.setdefault(condition, {})[label] = Scores(
+                PROTOCOLS[protocol], boxes, self.truths[condition]
+            )
+        title = f"{len(self.sequences)} videos, {protocol} protocol" + ", simulated events" * self.simulated
+        report: dict[str, Any] = {"title": title, "protocol": protocol, "simulated_events": self.simulated}
+        report |= {"results": suite_rows(scores, tracks), "submissions": []}
+        if not self._out:
+            return report
+        for entrant in self.entrants if not self._labelled else ():
+            path = self._out / entrant.label / "submission.zip"
+            write_submission(path, self.sequences[0].benchmark, tracks[entrant.label, "clean"])
+            report["submissions"].append(str(path))
+        with output_path(self._out / "report.json") as scratch:
+            scratch.write_text(json.dumps(report, indent=2) + "\n")
+        for condition, trackers in scores.items():
+            plot_curves(self._out / f"{condition}.png", f"{condition}: {title}", trackers)
+        return report
+
+    def _resume(self, out: Path) -> None:
+        for entrant in self.entrants:
+            _claim(out / entrant.label, _identity(entrant))
+        for lane, done in self.tracks.items():
+            for sequence in self.sequences:
+                if track := Track.load(
+                    out / lane.entrant.label / lane.condition, sequence.name, len(sequence)
+                ):
+                    done[sequence.name] = track
+
+
+def _identity(entrant: Entrant) -> dict[str, object]:
+    """What must be the same for saved results to be reused."""
+    if entrant.model in PEERS:
+        return {"peer": entrant.model}
+    return {
+        "weights": hashlib.sha256(locate(entrant.model).read_bytes()).hexdigest(),
+        "settings": entrant.settings.model_dump(mode="json"),
+        "device": entrant.device,
+        "code": _code_digest(),
+    }
+
+
+def _code_digest() -> str:
+    package = Path(__file__).parents[1]
+    files = sorted(
+        file for part in ("tracking", "models", "engines") for file in (package / part).glob("*.py")
+    )
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def _claim(folder: Path, identity: dict[str, object]) -> None:
+    """Mark a results folder as this tracker's, or refuse one that holds another's."""
+    note, text = folder / "tracker.json", json.dumps(identity, indent=2) + "\n"
+    if not any(folder.glob("*/*.txt")):
+        with output_path(note) as scratch:
+            scratch.write_text(text)
+    elif not note.is_file() or note.read_text() != text:
+        raise HftrackError(
+            f"{folder}: holds results of other weights, settings or software; give a new --out"
+        )
