@@ -61,7 +61,7 @@ class TrainConfig(Strict):
     total_batch: PositiveInt | None = None  # clips per step; too few processes accumulate gradients
     frames: PositiveInt = 1  # search frames per clip
     lr: PositiveFloat
-    # The first prefix that a parameter's name starts with scales its rate. 0 freezes it, BatchNorm included.
+    # The longest prefix of a parameter's name scales its rate. 0 freezes it, BatchNorm included.
     lr_scales: dict[str, NonNegativeFloat] = Field(default_factory=dict)
     warm_up: NonNegativeInt = 0
     drop_at: PositiveInt | None = None  # the step from which the rate is a tenth; without it, a cosine to 0
@@ -71,6 +71,7 @@ class TrainConfig(Strict):
     wave_losses: bool = False
     positive_weight: NonNegativeFloat = 1.0  # WDT eq. 12
     contrast_weight: NonNegativeFloat = 0.5  # WDT eq. 13
+    frames_alone_weight: NonNegativeFloat = 0.0  # of an event model's loss when it is given no events
     precision: Literal["fp32", "fp16", "bf16"] = "bf16"  # on a GPU
     compile: bool = False
     seed: NonNegativeInt = 0
@@ -92,6 +93,8 @@ class TrainConfig(Strict):
             raise ValueError(f"changes: {first_fault(error)}") from error
         if self.wave_losses and not network.wave:
             raise ValueError("wave_losses needs a model with a wave module")
+        if self.frames_alone_weight and not network.uses_events:
+            raise ValueError("frames_alone_weight needs a model that uses events")
         if network.wave and self.batch < 2:
             raise ValueError("batch: the wave module needs at least 2")
         if self.eliminate_over:

@@ -13,7 +13,7 @@ from hftrack_ros.errors import HftrackError
 from hftrack_ros.models.vit import VitEncoder
 from hftrack_ros.training.batch import Batch
 from hftrack_ros.training.config import RecordedData, TrainConfig
-from hftrack_ros.training.losses import Objective
+from hftrack_ros.training.losses import Objective, means
 from hftrack_ros.training.monitor import Monitor
 from hftrack_ros.training.schedule import draw_seed, keep_share, learning_rate
 from hftrack_ros.training.start import build_network, build_optimiser, load_start, set_training
@@ -44,10 +44,6 @@ def _accelerator(config: TrainConfig) -> Accelerator:
     )
 
 
-def _means(rows: list[dict[str, Tensor]]) -> dict[str, Tensor]:
-    return {name: torch.stack([row[name] for row in rows]).mean() for name in rows[0]}
-
-
 class Trainer:
     """One run. Every batch and random choice follows from the seed and the step, so resuming is exact."""
 
@@ -70,8 +66,8 @@ class Trainer:
         self.network = build_network(config)
         if not self.progress.step:
             load_start(self.network, config.start_from)
-        weights = (config.positive_weight, config.contrast_weight) if config.wave_losses else ()
-        self.objective = Objective(self.network, *weights)
+        weights = (config.positive_weight, config.contrast_weight) if config.wave_losses else (0, 0)
+        self.objective = Objective(self.network, *weights, config.frames_alone_weight)
         self.objective.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         set_training(self.objective)
         optimiser = build_optimiser(self.objective, config)
@@ -172,7 +168,7 @@ class Trainer:
 
     def _log(self, rows: list[dict[str, Tensor]]) -> None:
         step = self.progress.step
-        values = {name: float(self.accelerator.reduce(mean, "mean")) for name, mean in _means(rows).items()}
+        values = {name: float(self.accelerator.reduce(mean, "mean")) for name, mean in means(rows).items()}
         weights = [each for each in self.objective.state_dict().values() if each.is_floating_point()]
         if not torch.nn.utils.get_total_norm(weights).isfinite():
             raise HftrackError(f"training diverged before step {step}: lower lr, or set precision to fp32")
@@ -185,7 +181,7 @@ class Trainer:
             return
         self.objective.eval()
         with torch.no_grad():
-            values = {name: float(mean) for name, mean in _means(self.validation()).items()}
+            values = {name: float(mean) for name, mean in means(self.validation()).items()}
         set_training(self.objective)
         self.monitor.record("validation", self.progress.step, values)
         if values["iou"] > self.progress.best_iou:

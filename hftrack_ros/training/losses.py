@@ -97,12 +97,23 @@ def contrast_loss(rows: Tensor, columns: Tensor, phases: Tensor, scale: Tensor) 
     return (F.cross_entropy(logits, labels) + F.cross_entropy(logits.T, labels)) / 2  # eq. 9
 
 
+def means(rows: list[dict[str, Tensor]]) -> dict[str, Tensor]:
+    return {name: torch.stack([row[name] for row in rows]).mean() for name in rows[0]}
+
+
 class Objective(nn.Module):
     """A batch's loss. Only "loss" is minimised; the other entries are for the log."""
 
-    def __init__(self, network: Network, positive_weight: float = 0, contrast_weight: float = 0) -> None:
+    def __init__(
+        self,
+        network: Network,
+        positive_weight: float = 0,
+        contrast_weight: float = 0,
+        frames_alone_weight: float = 0,
+    ) -> None:
         super().__init__()
         self.network, self.positive_weight, self.contrast_weight = network, positive_weight, contrast_weight
+        self.frames_alone_weight = frames_alone_weight
         self.tracking_loss = centre_loss if network.config.score == "centre" else overlap_loss
         if contrast_weight:
             self.log_scale = nn.Parameter(torch.tensor(math.log(1 / 0.07)))
@@ -118,7 +129,12 @@ class Objective(nn.Module):
             voxels = None if batch.voxels is None else batch.voxels[:, index]
             features, query = network.features(memory, image, voxels, query)
             frames.append(self._frame(features, batch.boxes[:, index], batch.present[:, index]))
-        return {name: torch.stack([each[name] for each in frames]).mean() for name in frames[0]}
+        losses = means(frames)
+        if self.frames_alone_weight:  # the tracker falls back on this path, so it must not be forgotten
+            alone = self._frame(network.features(memory, image)[0], batch.boxes[:, -1], batch.present[:, -1])
+            losses["loss"] = losses["loss"] + self.frames_alone_weight * alone["loss"]
+            losses["iou_frames_alone"] = alone["iou"]
+        return losses
 
     def _frame(self, features: Tensor, boxes: Tensor, present: Tensor) -> dict[str, Tensor]:
         wave, head = self.network.wave, self.network.head

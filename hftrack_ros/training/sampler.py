@@ -10,6 +10,8 @@ import torch
 from torch.utils.data import DataLoader, Dataset
 
 from hftrack_ros.datasets.catalog import open_dataset
+from hftrack_ros.datasets.own_layout import Own
+from hftrack_ros.datasets.rgb_layouts import Got10k, Still, TrackingNet
 from hftrack_ros.datasets.sequence import Sequence
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.models.config import ModelConfig
@@ -23,6 +25,9 @@ TRIES = 1000  # videos drawn for one clip before a set counts as having no usabl
 
 def _open(videos: Videos, split: str, events: bool) -> list[Sequence]:
     found = open_dataset(videos.path, videos.split or split, videos.names)
+    for video in found:
+        if isinstance(video, Own):
+            video.frame(0)  # unpacks a recording once for all workers, and finds wrong labels before step 1
     if events:
         # Parts of the event benchmarks come without their recordings. Simulated events must not stand in.
         whole = [video for video in found if not video.recorded_events or video.has_events]
@@ -93,8 +98,9 @@ class Clips(Dataset):
         """The templates, then the search frames."""
         which = random.choice(len(self.sets), p=self.shares)
         for _ in range(TRIES):
-            # What a copy reads is freed with it. TrackingNet's file lists alone would take gigabytes.
-            video = copy.copy(self.sets[which][random.integers(len(self.sets[which]))])
+            video = self.sets[which][random.integers(len(self.sets[which]))]
+            if isinstance(video, Got10k | TrackingNet | Still):
+                video = copy.copy(video)  # its labels are freed with it: a whole set's would take gigabytes
             usable = np.flatnonzero(video.truth.present & (video.truth.rows[:, 2:] >= MIN_SIDE).all(1))
             if len(usable):
                 break

@@ -15,7 +15,8 @@ from hftrack_ros.training.config import TrainConfig
 
 def rate_scale(config: TrainConfig, name: str) -> float:
     """The share of `lr` at which a parameter of the network learns."""
-    return next((scale for prefix, scale in config.lr_scales.items() if name.startswith(prefix)), 1.0)
+    longest = max(filter(name.startswith, config.lr_scales), key=len, default="")
+    return config.lr_scales.get(longest, 1.0)
 
 
 def build_network(config: TrainConfig) -> Network:
