@@ -1,6 +1,7 @@
 """`hftrack eval`: run trackers on labelled videos, and score them."""
 
 import json
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -63,6 +64,8 @@ def run(
     entrants = enter(models, parse_settings(settings or []), device, peers, blank_events)
     if out and any(each.folder.resolve() in (out.resolve(), *out.resolve().parents) for each in sequences):
         raise HftrackError(f"{out}: lies inside a video's folder; give an --out beside the data")
+    if out:
+        import_module("matplotlib")  # if it is missing, say so now and not after hours
     suite = Suite(sequences, entrants, conditions, out)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from hftrack_ros.cli.common import ImageTopic
+
 
 def run(
     source: Annotated[
@@ -19,6 +21,7 @@ def run(
         typer.Option(min=1, max=64, help="Above 1, optical flow makes frames in between, for fast motion."),
     ] = 1,
     seed: Annotated[int, typer.Option(min=0, help="Picks the sensor's mismatch and noise.")] = 0,
+    image_topic: ImageTopic = "",
 ) -> None:
     """Turn a video into a bag with its frames and simulated events."""
     from rich.console import Console
@@ -32,7 +35,7 @@ def run(
     from hftrack_ros.recordings.writer import write_bag
 
     simulator = Simulator(Sensor(threshold, noise_hz=noise_hz, hot_share=hot_share), seed, substeps)
-    recording = open_recording(source)
+    recording = open_recording(source, image_topic)
     if not recording.has_frames:
         raise HftrackError(f"{source}: has no frames to simulate events from")
     check_output(out, [source])

@@ -9,14 +9,26 @@ from hftrack_ros.datasets.recorded import VIDEO_SUFFIXES, Recorded
 from hftrack_ros.datasets.sequence import Sequence
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.recordings.pictures import list_images
+from hftrack_ros.tracking.options import Options
 
 
 class Own(Sequence):
-    """An optional `attributes.txt` names the video's attributes, one a line."""
+    """Three more files are optional: `attributes.txt` with one name a line, `topics.txt` with a bag's image
+    topic and then its event topic, and the tracker node's parameter file for the rig as `params.yaml`.
+    """
 
     def _read_truth(self) -> Truth:
-        tags = self.folder / "attributes.txt"
-        return Truth.of(read_boxes(self.label_file), tuple(read_names(tags)) if tags.is_file() else ())
+        return Truth.of(read_boxes(self.label_file), self._lines("attributes.txt"))
+
+    def _lines(self, name: str) -> tuple[str, ...]:
+        return tuple(read_names(self.folder / name)) if (self.folder / name).is_file() else ()
+
+    def _options(self) -> Options:
+        if not (path := self.folder / "params.yaml").is_file():
+            return Options()
+        from hftrack_ros.tracking.parameters import ParameterFile
+
+        return ParameterFile(path).options
 
     def _open_footage(self) -> Footage:
         for found in filter(None, self._candidates()):
@@ -24,7 +36,9 @@ class Own(Sequence):
                 names = ", ".join(path.name for path in found)
                 raise HftrackError(f"{self.label_file}: could belong to any of {names}; keep one beside it")
             images = list_images(found[0]) if found[0].is_dir() and not _is_bag(found[0]) else []
-            return ImageFiles(images) if images else Recorded(found[0])
+            if images:
+                return ImageFiles(images)
+            return Recorded(found[0], self._options(), *self._lines("topics.txt")[:2])
         raise HftrackError(f"{self.folder}: has labels, but no video, bag, aedat4 file or images")
 
     def _candidates(self) -> Iterator[list[Path]]:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -16,29 +16,33 @@ from hftrack_ros.errors import HftrackError
 from hftrack_ros.events.types import Events, Frame
 from hftrack_ros.recordings.base import Recording
 from hftrack_ros.recordings.pictures import Video
+from hftrack_ros.tracking.options import Options
 
 VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".webm")
 
 
 class Recorded(Footage):
-    """Recordings only stream. For access by index, each process first copies one to a nameless scratch file,
-    with the frames as JPEG of quality 98.
+    """Recordings only stream, so the first access by index copies one to a nameless scratch file.
+
+    Its frames are JPEG of quality 98. Processes that are forked later share the copy.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, options: Options, image_topic: str = "", events_topic: str = "") -> None:
+        self._path, self._options, self._topics = path, options, (image_topic, events_topic)
+        self._copy: list[tuple[_Stored, _Stored]] = []
         self.has_events = self._open().has_events
-        self._copies: dict[int, list[tuple[tuple[int, int], ...]]] = {}
 
     def __getstate__(self) -> dict[str, object]:
-        return {**self.__dict__, "_copies": {}}
+        return {**self.__dict__, "_copy": []}
 
     def _open(self) -> Recording:
         if self._path.suffix.lower() in VIDEO_SUFFIXES:
-            return Video(self._path, max_megapixels=16)
+            return Video(self._path, self._options.max_megapixels)
         from hftrack_ros.recordings.reader import open_recording  # videos must work without rosbags
 
-        return open_recording(self._path)
+        return open_recording(
+            self._path, *self._topics, self._options.image_bits, self._options.max_megapixels
+        )
 
     def stream(self, events: bool) -> Iterator[tuple[np.ndarray, Events | None]]:
         items = self._open().read(events=events)
@@ -48,42 +52,43 @@ class Recorded(Footage):
         from hftrack_ros.tracking.pipeline import Pipeline
 
         aligned, reason = False, ""
-        for step in Pipeline(None).run(items):
+        for step in Pipeline(None, self._options).run(items):
             aligned, reason = aligned or bool(step.events), step.frames_alone or reason
             yield to_bgr(step.frame.image), step.events or Events.empty()
         if not aligned and reason:
-            raise HftrackError(f"{self._path}: no frame got any events: {reason}")
+            raise HftrackError(f"{self._path}: no frame got events: {reason} (params.yaml holds the options)")
 
     def prepare(self) -> int:
-        return len(self._copy())
+        self._copy = self._copy or [
+            (_Stored.of(cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, 98))[1]), _Stored.of(events))
+            for image, events in self.stream(events=True)
+        ]
+        return len(self._copy)
 
     def frame(self, index: int) -> np.ndarray:
-        return cv2.imdecode(_load(*self._copy()[index][0]), cv2.IMREAD_COLOR)
+        return cv2.imdecode(self._copy[index][0].load(), cv2.IMREAD_COLOR)
 
     def events(self, index: int) -> Events | None:
-        return _load(*self._copy()[index][1])
+        return self._copy[index][1].load()
 
-    def _copy(self) -> list[tuple[tuple[int, int], ...]]:
-        """Where each frame and its events lie in this process's scratch file."""
-        if (process := os.getpid()) not in self._copies:
-            self._copies[process] = [
-                (_store(cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, 98))[1]), _store(events))
-                for image, events in self.stream(events=True)
-            ]
-        return self._copies[process]
+
+class _Stored(NamedTuple):
+    descriptor: int
+    size: int
+    offset: int
+
+    @staticmethod
+    def of(item: object) -> "_Stored":
+        file = _scratch(os.getpid())
+        offset, size = file.tell(), file.write(pickle.dumps(item))
+        file.flush()
+        return _Stored(file.fileno(), size, offset)
+
+    def load(self) -> Any:
+        return pickle.loads(os.pread(*self))
 
 
 @cache
 def _scratch(process: int) -> IO[bytes]:
+    """Each process writes only to a file of its own."""
     return tempfile.TemporaryFile()
-
-
-def _store(item: object) -> tuple[int, int]:
-    file = _scratch(os.getpid())
-    offset, size = file.tell(), file.write(pickle.dumps(item))
-    file.flush()
-    return offset, size
-
-
-def _load(offset: int, size: int) -> Any:
-    return pickle.loads(os.pread(_scratch(os.getpid()).fileno(), size, offset))

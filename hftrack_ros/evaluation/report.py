@@ -98,7 +98,7 @@ def print_score(title: str, row: Row) -> None:
     """One tracker's figures, overall and for each attribute."""
     groups = {"all": row, **row["attributes"]}
     lines = [[name, str(group["videos"]), *_measures(group, 2)] for name, group in groups.items()]
-    _print(title, ["", "videos", *_MEASURES.values()], lines, 1)
+    print_table(title, ["", "videos", *_MEASURES.values()], lines, 1)
 
 
 def print_suite(title: str, rows: list[Row]) -> None:
@@ -111,9 +111,11 @@ def print_suite(title: str, rows: list[Row]) -> None:
         ]
         for row in rows
     ]
-    _print(title, ["condition", "tracker", *_MEASURES.values(), "SR 95%", "SR less first's", "ms"], lines, 2)
+    print_table(
+        title, ["condition", "tracker", *_MEASURES.values(), "SR 95%", "SR less first's", "ms"], lines, 2
+    )
     lines = [[row["condition"], row["model"], *(_share(row[name]) for name in _STATES)] for row in rows]
-    _print("States, in percent (of how many)", ["condition", "tracker", *_STATES.values()], lines, 2)
+    print_table("States, in percent (of how many)", ["condition", "tracker", *_STATES.values()], lines, 2)
     tagged = [row for row in rows if row["condition"] == rows[0]["condition"] and row["attributes"]]
     if tagged:
         lines = [
@@ -121,7 +123,7 @@ def print_suite(title: str, rows: list[Row]) -> None:
             for name, group in tagged[0]["attributes"].items()
         ]
         columns = ["attribute", "videos", *(row["model"] for row in tagged)]
-        _print(f"SR by attribute, {rows[0]['condition']}", columns, lines, 1)
+        print_table(f"SR by attribute, {rows[0]['condition']}", columns, lines, 1)
 
 
 def _measures(row: Row, decimals: int) -> list[str]:
@@ -136,7 +138,7 @@ def _share(figure: Row) -> str:
     return f"{figure['percent']:.1f} ({figure['of']})" if figure["of"] else "-"
 
 
-def _print(title: str, columns: list[str], lines: Iterable[list[str]], names: int) -> None:
+def print_table(title: str, columns: list[str], lines: Iterable[list[str]], names: int) -> None:
     """A table whose first `names` columns are text. No cell is read as markup, and none is cut short."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
     for index, column in enumerate(columns):

@@ -131,6 +131,7 @@ class Suite:
     def _resume(self, out: Path) -> None:
         for entrant in self.entrants:
             _claim(out / entrant.label, _identity(entrant))
+        _claim_videos(out / "videos.json", self.sequences)
         for lane, done in self.tracks.items():
             for sequence in self.sequences:
                 if track := Track.load(
@@ -169,3 +170,17 @@ def _claim(folder: Path, identity: dict[str, object]) -> None:
         raise HftrackError(
             f"{folder}: holds results of other weights, settings or software; give a new --out"
         )
+
+
+def _claim_videos(note: Path, sequences: list[Sequence]) -> None:
+    """Note each video's place and first box, so that a namesake never inherits its results."""
+    try:
+        known = dict(json.loads(note.read_bytes())) if note.is_file() else {}
+    except (ValueError, TypeError) as error:
+        raise HftrackError(f"{note}: was not written by hftrack eval; give a new --out") from error
+    for sequence in sequences:
+        mark = [str(sequence.label_file), *sequence.boxes[sequence.start].tolist()]
+        if known.setdefault(sequence.name, mark) != mark:
+            raise HftrackError(f"{note.parent}: holds results for another {sequence.name}; give a new --out")
+    with output_path(note) as scratch:
+        scratch.write_text(json.dumps(known) + "\n")
