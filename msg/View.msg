@@ -4,7 +4,9 @@ std_msgs/Header header
 # bgr8 or mono8.
 sensor_msgs/Image image
 
-# An even sample of the frame's events, in image pixels. Polarity 1 is ON.
+# An even sample of the frame's events, in image pixels. Times are seconds after the image's stamp.
+# Polarity 1 is ON.
+float32[] event_time
 uint16[] event_x
 uint16[] event_y
 uint8[] event_polarity

@@ -1,5 +1,6 @@
 """The `hftrack` command. Each subcommand is the function `run` of its own module."""
 
+import os
 import sys
 from importlib import import_module
 
@@ -10,11 +11,17 @@ from hftrack_ros.extras import explain
 
 COMMANDS: dict[str, str] = {
     # command name: module in hftrack_ros.cli
+    "track": "track",
+    "info": "info",
+    "calibrate": "calibrate",
     "train": "train",
     "eval": "eval",
     "score": "score",
     "simulate": "simulate",
+    "bench": "bench",
     "import-ostrack": "import_ostrack",
+    "play": "play",
+    "demo": "demo",
 }
 
 
@@ -29,6 +36,8 @@ def build_app() -> typer.Typer:
 
 def main(args: list[str] | None = None) -> None:
     """Run a command. Bad input and file-system failures end in one line and exit status 1."""
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # we name a bad file ourselves
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     try:
         build_app()(args, prog_name="hftrack")
     except (HftrackError, OSError, ModuleNotFoundError) as error:

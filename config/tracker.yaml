@@ -1,0 +1,70 @@
+# Every parameter of tracker_node, at its default. Copy this file, keep what you change, and pass it as
+# params_file:=FILE to the launch file or as --params FILE to `hftrack track`.
+# ROS refuses a list that mixes 1 and 1.5: write 1.0 there.
+/**:
+  ros__parameters:
+    # ---- Start-up
+    # A shipped model's name or a model file.
+    model: "hftrack-small"
+    # auto takes a GPU if there is one.
+    device: "auto"
+    # CPU threads for the network; more help only on idle cores.
+    threads: 1
+    # x, y, w, h in the first frame, and four more for each further target. Zeros for none.
+    initial_box: [0.0, 0.0, 0.0, 0.0]
+    # Configure and activate without a lifecycle manager.
+    autostart: true
+    # QoS of the image and event subscriptions. match follows each publisher.
+    reliability: "match"
+
+    # ---- Cameras and time; see docs/cameras.md
+    # How event time relates to frame stamps. shared: one clock, as in a DAVIS. host: estimate offset and
+    # drift to the host's clock. trigger: the same, then end each window at the frame's trigger edge. auto:
+    # shared or host, whichever fits.
+    clock: "auto"
+    # Seconds added to event times. It is positive if frames are stamped late.
+    time_offset: 0.0
+    # From event pixels to image pixels, row by row. The identity stands for none.
+    homography: [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]
+    # Width and height of the images that the homography is for; zeros for any.
+    homography_image_size: [0, 0]
+    # The event camera's calibration file, as camera_calibration saves it.
+    event_calibration: ""
+    # The frame camera's calibration file. The two together replace a homography.
+    image_calibration: ""
+    # Events a second above which a pixel with quiet neighbours is masked; 0 masks none.
+    hot_pixel_rate: 100.0
+    # Million events a second, past which events are shed evenly.
+    event_budget: 20.0
+    # Seconds that a live frame waits for its events before it goes on.
+    event_timeout: 0.1
+    # When tracking falls behind a live camera, take the newest frame and skip the others.
+    skip_frames: true
+    # Seconds of frames, in at most 256 MB, on which a target can still be set.
+    frame_history: 2.0
+    # Bits that the camera uses of a 16-bit pixel; 0 learns them from the images.
+    image_bits: 0
+    # Larger images are refused before they are decoded.
+    max_megapixels: 16.0
+
+    # ---- Staleness and detections; these may change while the node runs
+    # Seconds without a new box after which targets are reported lost.
+    image_timeout: 0.5
+    # Start targets on detections of this class_id; empty for none.
+    detection_class: ""
+    # The least score of such a detection.
+    detection_score: 0.5
+    # Start them while there are fewer targets than this.
+    detection_targets: 1
+    # Seconds that such a target may be lost before another replaces it.
+    detection_patience: 3.0
+
+    # ---- Thresholds; these may change while the node runs
+    # Under this score a tracked target becomes uncertain.
+    tracking_score: 0.5
+    # Score that takes a target back to tracking.
+    found_score: 0.6
+    # Under this score the target counts as not seen.
+    lost_score: 0.2
+    # Frames not seen after which the target is lost.
+    lost_frames: 3

@@ -1,0 +1,31 @@
+"""`hftrack play`."""
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from hftrack_ros.cli.common import Input
+
+
+def run(
+    source: Input,
+    rate: Annotated[
+        float, typer.Option(min=0.001, max=1000, help="Speed, as a multiple of the recording's.")
+    ] = 1.0,
+    loop: Annotated[bool, typer.Option("--loop", help="Start again at the end, until Ctrl-C.")] = False,
+    clock: Annotated[bool, typer.Option("--clock", help="Publish /clock, for use_sim_time.")] = False,
+    wait: Annotated[
+        bool,
+        typer.Option("--wait", help="Wait for a subscriber to the images for as long as it takes, not 3 s."),
+    ] = False,
+) -> None:
+    """Publish a recording as ROS 2 topics: a bag under its own names, anything else as /image and /events."""
+    from hftrack_ros.nodes.main import ros_context
+    from hftrack_ros.recordings.reader import open_recording
+
+    recording = open_recording(source)
+    with suppress(KeyboardInterrupt), ros_context([]):
+        from hftrack_ros.nodes.player import play_all
+
+        play_all(recording, rate, loop, clock, wait)

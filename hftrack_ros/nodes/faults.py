@@ -1,0 +1,33 @@
+"""Warnings that are always counted, and logged without flooding."""
+
+import threading
+import time
+from collections import Counter
+
+from rclpy.node import Node
+
+QUIET = 5.0  # seconds between two log lines of one kind, and for which diagnostics show a fault
+
+
+class Faults:
+    """Any thread may warn."""
+
+    def __init__(self, node: Node) -> None:
+        self._logger, self._lock = node.get_logger(), threading.Lock()
+        self.counts: Counter[str] = Counter()
+        self._logged: dict[str, float] = {}
+        self._latest: dict[str, tuple[float, str]] = {}
+
+    def warn(self, kind: str, text: str, count: int = 1) -> None:
+        now = time.monotonic()
+        with self._lock:
+            self.counts[kind] += count
+            self._latest[kind] = now, text
+            if now - self._logged.get(kind, -QUIET) >= QUIET:
+                self._logged[kind] = now
+                self._logger.warning(f"{text} ({kind}: {self.counts[kind]})")
+
+    def recent(self, kind: str) -> str:
+        """The last warning of this kind, unless it is old."""
+        when, text = self._latest.get(kind, (0.0, ""))
+        return text if time.monotonic() - when < QUIET else ""

@@ -1,0 +1,51 @@
+"""Start-up and shut-down for every node."""
+
+import re
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from types import FrameType
+
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.extras import explain
+
+
+def main(name: str) -> None:
+    """Run the function `run` of this package's module `name`. What the user can fix ends in one line."""
+    try:
+        with suppress(KeyboardInterrupt), ros_context(sys.argv):
+            import_module(f"{__package__}.{name}").run()
+    except ModuleNotFoundError as error:
+        sys.exit(f"{name}_node: error: {explain(error)}")
+    except (HftrackError, OSError) as error:
+        sys.exit(f"{name}_node: error: {error}")
+
+
+@contextmanager
+def ros_context(args: list[str]) -> Iterator[None]:
+    """ROS, with SIGINT and SIGTERM raising KeyboardInterrupt once.
+
+    rclpy's own handlers shut ROS down first, which would leave a node no way to say that it has stopped.
+    """
+    signal.signal(signal.SIGINT, _interrupt)
+    signal.signal(signal.SIGTERM, _interrupt)
+    import rclpy
+
+    try:
+        rclpy.init(args=args, signal_handler_options=rclpy.SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        cause = " ".join(re.sub(r",? at \S+:\d+", "", str(error)).split())
+        raise HftrackError(cause) from error
+    try:
+        yield
+    finally:
+        rclpy.shutdown()
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    # Ctrl-C under `ros2 launch` arrives twice, from the terminal and from launch.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    raise KeyboardInterrupt

@@ -1,0 +1,116 @@
+"""Between our ROS messages and the pipeline's types."""
+
+from array import array
+from dataclasses import replace
+from math import isqrt
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Vector3
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+
+from hftrack_ros import msg
+from hftrack_ros.events.types import SECOND, Events
+from hftrack_ros.tracking.bearing import Lens
+from hftrack_ros.tracking.pipeline import Step
+from hftrack_ros.tracking.target import Box, Region, State, Target
+
+_VIEW_EVENTS = 100_000
+
+
+def nanoseconds(stamp: Time) -> int:
+    return stamp.sec * SECOND + stamp.nanosec
+
+
+def time_message(stamp: int) -> Time:
+    return Time(sec=stamp // SECOND, nanosec=stamp % SECOND)
+
+
+def image_message(image: np.ndarray, header: Header) -> Image:
+    """From an 8-bit grey or BGR array."""
+    height, width = image.shape[:2]
+    encoding = "mono8" if image.ndim == 2 else "bgr8"
+    step = image.size // height
+    return Image(
+        header=header, height=height, width=width, encoding=encoding, step=step, data=_packed("B", image)
+    )
+
+
+def read_image(message: Image) -> np.ndarray:
+    """The inverse of `image_message`. Cameras' images go through `recordings.images` instead."""
+    shape = (message.height, message.width, 3)[: 3 if message.encoding == "bgr8" else 2]
+    return np.frombuffer(message.data, np.uint8).reshape(shape)
+
+
+def targets_message(step: Step, lens: Lens | None) -> msg.TargetArray:
+    message = msg.TargetArray(
+        header=Header(stamp=time_message(step.frame.stamp), frame_id=step.frame.frame_id)
+    )
+    for target in step.targets:
+        x, y, w, h, vx, vy = map(float, (*target.box, *step.velocities[target.id]))
+        each = msg.Target(
+            id=target.id,
+            x=x,
+            y=y,
+            w=w,
+            h=h,
+            score=float(target.score),
+            state=target.state.value,
+            vx=vx,
+            vy=vy,
+        )
+        # A box counts from the first pixel's corner, a calibration from its centre.
+        ray = lens.bearing(x + (w - 1) / 2, y + (h - 1) / 2) if lens and target.state != State.LOST else None
+        if ray is not None:
+            each.bearing, each.bearing_valid = Vector3(**dict(zip("xyz", ray.tolist(), strict=True))), True
+        message.targets.append(each)
+    return message
+
+
+def stale_message(last: msg.TargetArray) -> msg.TargetArray:
+    """The last boxes again, with everything that a controller could steer by taken back."""
+    targets = [
+        msg.Target(id=each.id, x=each.x, y=each.y, w=each.w, h=each.h, state=msg.Target.LOST, stale=True)
+        for each in last.targets
+    ]
+    return msg.TargetArray(header=last.header, targets=targets)
+
+
+def view_message(step: Step, targets: msg.TargetArray) -> msg.View:
+    header = targets.header
+    view = msg.View(header=header, image=image_message(step.frame.image, header), targets=targets.targets)
+    if step.events:
+        events = step.events[:: len(step.events) // _VIEW_EVENTS + 1]
+        view.event_time = _packed("f", (events.t - step.frame.stamp) / SECOND)
+        view.event_x, view.event_y = _packed("H", events.x), _packed("H", events.y)
+        view.event_polarity = _packed("B", events.p)
+    view.score_maps = [
+        msg.ScoreMap(id=each.id, scores=_packed("f", each.score_map), **each.region._asdict())
+        for each in step.targets
+        if each.region is not None and each.score_map is not None
+    ]
+    return view
+
+
+def read_view(view: msg.View) -> tuple[np.ndarray, list[Target], Events]:
+    """The image, the targets and the events, as `draw_overlay` takes them."""
+    targets = {
+        each.id: Target(each.id, Box(each.x, each.y, each.w, each.h), each.score, State(each.state))
+        for each in view.targets
+    }
+    for each in view.score_maps:
+        scores = np.reshape(each.scores, (isqrt(len(each.scores)), -1))
+        targets[each.id] = replace(
+            targets[each.id], region=Region(each.left, each.top, each.side), score_map=scores
+        )
+    times = np.asarray(view.event_time) * SECOND
+    events = Events(times, view.event_x, view.event_y, view.event_polarity)
+    return read_image(view.image), list(targets.values()), events
+
+
+def _packed(code: str, values: np.ndarray) -> "array[float]":
+    """rclpy takes an array.array whole, and checks any other sequence item by item."""
+    packed = array(code)
+    packed.frombytes(np.ascontiguousarray(values, code).data.cast("B"))
+    return packed

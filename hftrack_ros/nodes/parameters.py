@@ -1,0 +1,100 @@
+"""ROS parameters from pydantic models, so that a setting's default, range and description stand once."""
+
+import difflib
+from array import array
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.models.config import first_fault
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+
+
+class Parameters:
+    """The parameters of a node made with `automatically_declare_parameters_from_overrides=True`.
+
+    They are declared with dynamic types and checked by their model, so that 1 is as good as 1.0.
+    """
+
+    def __init__(self, node: Node, models: Iterable[type[BaseModel]]) -> None:
+        self._node = node
+        given = {
+            name: parameter.value
+            for name, parameter in node.get_parameters_by_prefix("").items()
+            if not name.startswith(_ROS_OWN)
+        }
+        known = [name for model in models for name in model.model_fields]
+        for name in given:
+            if name not in known:
+                guess = difflib.get_close_matches(name, known, 1)
+                raise HftrackError(
+                    f"unknown parameter {name}" + (f"; did you mean {guess[0]}?" if guess else "")
+                )
+            node.undeclare_parameter(name)
+        self._given = {name: value for name, value in given.items() if value is not None}  # YAML's [] is None
+
+    def fixed(self, model: type[Model]) -> Model:
+        """Declare parameters that are read once."""
+        return self._declare(model, read_only=True)
+
+    def live(self, model: type[Model], apply: Callable[[Model], None]) -> None:
+        """Declare parameters that may change. `apply` gets them now and after each valid change."""
+        current = self._declare(model, read_only=False)
+
+        def change(parameters: list[Parameter]) -> SetParametersResult:
+            nonlocal current
+            changed = {each.name: each.value for each in parameters if each.name in model.model_fields}
+            try:
+                if changed:
+                    current = _validate(model, current.model_dump() | changed)
+                    apply(current)
+            except HftrackError as error:
+                return SetParametersResult(successful=False, reason=str(error))
+            return SetParametersResult(successful=True)
+
+        apply(current)
+        self._node.add_on_set_parameters_callback(change)
+
+    def _declare(self, model: type[Model], read_only: bool) -> Model:
+        values = _validate(
+            model, {name: self._given[name] for name in model.model_fields if name in self._given}
+        )
+        for name, value in values.model_dump(mode="json").items():
+            descriptor = _describe(model.model_fields[name], value, read_only)
+            self._node.declare_parameter(name, value, descriptor, ignore_override=True)
+        return values
+
+
+def _validate(model: type[Model], values: Mapping[str, Any]) -> Model:
+    plain = {name: list(value) if isinstance(value, array) else value for name, value in values.items()}
+    try:
+        return model.model_validate(plain)
+    except ValidationError as error:
+        raise HftrackError(f"parameter {first_fault(error)}") from error
+
+
+def _describe(field: FieldInfo, value: object, read_only: bool) -> ParameterDescriptor:
+    descriptor = ParameterDescriptor(
+        description=field.description or "", read_only=read_only, dynamic_typing=True
+    )
+    limits = {
+        key: getattr(rule, key) for rule in field.metadata for key in ("ge", "gt", "le") if hasattr(rule, key)
+    }
+    low, high = limits.get("ge", limits.get("gt")), limits.get("le")
+    if low is not None and high is not None:
+        if isinstance(value, int):
+            descriptor.integer_range = [IntegerRange(from_value=low, to_value=high)]
+        else:
+            descriptor.floating_point_range = [
+                FloatingPointRange(from_value=float(low), to_value=float(high))
+            ]
+    return descriptor

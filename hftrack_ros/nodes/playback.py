@@ -1,0 +1,98 @@
+"""Publishing serialized messages at the pace of their recording."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rosgraph_msgs.msg import Clock
+
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.events.decoder import is_event_type
+from hftrack_ros.events.types import SECOND
+from hftrack_ros.nodes.inputs import message_class
+from hftrack_ros.nodes.messages import time_message
+from hftrack_ros.recordings.base import Message, Topic
+from hftrack_ros.recordings.images import IMAGE_TYPES
+
+DISCOVERY = 3.0  # seconds that DDS may need to introduce two nodes
+_CLOCK_PERIOD = 0.01
+_LONGEST_CATCH_UP = 0.25  # seconds; after a longer hold-up the pace starts afresh, not with a flood
+
+
+class Playback:
+    """Reliable publishers, which every subscriber can match. `names` gives a topic another name."""
+
+    def __init__(
+        self, node: Node, topics: Iterable[Topic], names: Mapping[str, str] = {}, clock: bool = False
+    ) -> None:
+        self._node = node
+        self._publishers, self._images, self._cameras = {}, [], []
+        for topic in topics:
+            is_image = topic.msgtype in IMAGE_TYPES
+            is_camera = is_image or is_event_type(topic.msgtype)
+            if clock and topic.name == "/clock":
+                continue
+            try:
+                kind = message_class(topic.msgtype)
+            except HftrackError as error:
+                if is_camera:
+                    raise
+                node.get_logger().warning(f"{topic.name} is left out: {error}")
+                continue
+            qos = QoSProfile(depth=30 if is_image else 1000)
+            if topic.name.endswith("tf_static"):
+                qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+            publisher = node.create_publisher(kind, names.get(topic.name, topic.name), qos)
+            self._publishers[topic.name, topic.msgtype] = publisher
+            self._images += [publisher] * is_image
+            self._cameras += [publisher] * is_camera
+        self._clock = node.create_publisher(Clock, "/clock", 10) if clock else None
+        self._ticked = 0.0
+
+    def wait_for_subscribers(self, for_images: bool) -> None:
+        """Give listeners a moment to connect; `for_images` first waits without limit for one on an image."""
+        while for_images and not any(each.get_subscription_count() for each in self._images or self._cameras):
+            time.sleep(0.02)
+        give_up = time.monotonic() + DISCOVERY
+        while time.monotonic() < give_up and not all(each.get_subscription_count() for each in self._cameras):
+            time.sleep(0.02)
+        time.sleep(0.3)  # a subscriber learns of the match a little after the publisher does
+
+    def send(self, message: Message) -> None:
+        if publisher := self._publishers.get((message.topic, message.msgtype)):
+            publisher.publish(bytes(message.data))
+
+    def paced(self, messages: Iterable[Message], rate: float) -> Iterator[Message]:
+        """Each message when it is due, with /clock kept running in between."""
+        origin: tuple[float, int] | None = None  # a moment on the steady clock, and on the recording's
+        for message in messages:
+            origin = origin or (time.monotonic(), message.time)
+            due = origin[0] + (message.time - origin[1]) / SECOND / rate
+            while (wait := due - time.monotonic()) > 0:
+                self._tick(message.time - round(wait * rate * SECOND))
+                time.sleep(min(wait, _CLOCK_PERIOD))
+            if wait < -_LONGEST_CATCH_UP:
+                origin = time.monotonic(), message.time
+            self._tick(message.time)
+            yield message
+
+    def play(self, messages: Iterable[Message], rate: float) -> None:
+        """Publish them all, and see them delivered."""
+        try:
+            for message in self.paced(messages, rate):
+                self.send(message)
+        except HftrackError:
+            self._drain()
+            raise
+        self._drain()
+
+    def _drain(self) -> None:
+        for publisher in self._publishers.values():
+            publisher.wait_for_all_acked(Duration(seconds=0.5))
+
+    def _tick(self, stamp: int) -> None:
+        if self._clock and time.monotonic() - self._ticked >= _CLOCK_PERIOD / 2:
+            self._ticked = time.monotonic()
+            self._clock.publish(Clock(clock=time_message(stamp)))

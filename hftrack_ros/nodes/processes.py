@@ -1,0 +1,49 @@
+"""The installed nodes as child processes on a private DDS domain, for the demo, the soak and the tests."""
+
+import json
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ament_index_python import get_package_prefix
+
+_OTHER_MACHINES = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI")
+PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+
+
+def isolate() -> None:
+    """Keep this process and its children on loopback and off the robot's domain. Call it first."""
+    domains = [str(each) for each in range(40, 100) if str(each) != os.environ.get("ROS_DOMAIN_ID")]
+    os.environ["ROS_DOMAIN_ID"] = domains[os.getpid() % len(domains)]
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    if os.environ.get("ROS_DISTRO") == "humble":
+        os.environ["ROS_LOCALHOST_ONLY"] = "1"
+    for name in (*_OTHER_MACHINES, *PROFILE_VARIABLES):
+        os.environ.pop(name, None)
+
+
+@contextmanager
+def running(
+    name: str, parameters: Mapping[str, object] = {}, arguments: Sequence[str] = (), **options: Any
+) -> Iterator["subprocess.Popen[Any]"]:
+    """Run the executable `name`, and end it as Ctrl-C would. `options` go to Popen."""
+    command = [
+        str(Path(get_package_prefix("hftrack_ros"), "lib", "hftrack_ros", name)),
+        "--ros-args",
+        *arguments,
+    ]
+    for key, value in parameters.items():
+        command += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.send_signal(signal.SIGINT)
+            try:
+                process.wait(10)
+            finally:
+                process.kill()

@@ -1,0 +1,182 @@
+"""tracker_node: a lifecycle node around the pipeline."""
+
+import time
+
+import cv2
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.nodes.base import every, spin
+from hftrack_ros.nodes.cameras import Cameras
+from hftrack_ros.nodes.chooser import Chooser
+from hftrack_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, status
+from hftrack_ros.nodes.faults import Faults
+from hftrack_ros.nodes.outputs import Outputs
+from hftrack_ros.nodes.parameters import Parameters
+from hftrack_ros.nodes.worker import Worker
+from hftrack_ros.srv import ClearTarget, SetTarget
+from hftrack_ros.tracking.node_options import LiveOptions, NodeOptions, StartOptions
+from hftrack_ros.tracking.options import Options
+from hftrack_ros.tracking.pipeline import Pipeline, Step
+from hftrack_ros.tracking.settings import Settings
+from hftrack_ros.tracking.tracker import Tracker
+
+SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
+_INACTIVE = "the tracker is not active"
+
+
+class TrackerNode(LifecycleNode):
+    """Configuring loads the model and warms it up. Deactivating pauses, and keeps the targets."""
+
+    live: LiveOptions
+
+    def __init__(self) -> None:
+        super().__init__("tracker", automatically_declare_parameters_from_overrides=True)
+        cv2.setNumThreads(1)  # its pool would fight the network for the cores
+        self._tracker: Tracker | None = None
+        self._pipeline: Pipeline | None = None
+        self._run: Run | None = None
+        self._said: dict[str, str] = {}
+        self.load_error: Exception | None = None
+
+        parameters = Parameters(self, (NodeOptions, Options, Settings))
+        self.start, self._options = parameters.fixed(StartOptions), parameters.fixed(Options)
+        parameters.live(LiveOptions, lambda options: setattr(self, "live", options))
+        parameters.live(Settings, self._set_thresholds)
+
+        self.faults, self.outputs = Faults(self), Outputs(self)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        waiting = ReentrantCallbackGroup()  # so that a call that waits for the worker holds nothing up
+        self.create_service(SetTarget, "~/set_target", self._set_target, callback_group=waiting)
+        self.create_service(ClearTarget, "~/clear_target", self._clear_target, callback_group=waiting)
+        every(self, 0.05, self._watch)
+        every(self, 1.0, self._report)
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        start = self.start
+        try:
+            self._tracker = Tracker.load(start.model, start.device, start.threads)
+            self._tracker.settings = self._thresholds
+            self._pipeline = Pipeline(self._tracker, self._options, start.boxes, live=True)
+            self._pipeline.warm_up()
+        except Exception as error:  # rclpy would swallow it without a word
+            self.load_error = error
+            if not start.autostart:
+                self.get_logger().error(str(error))
+            return FAILURE
+        self.load_error = None
+        return SUCCESS
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        assert self._tracker and self._pipeline
+        self._run = Run(self, self._pipeline, self._tracker.uses_events)
+        self.get_logger().info(f"ready: {self.start.model} on {type(self._tracker.engine).__name__}")
+        return SUCCESS
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.pause()
+        return SUCCESS
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.pause()
+        self._tracker = self._pipeline = None
+        return SUCCESS
+
+    on_shutdown = on_cleanup
+
+    def pause(self, timeout: float | None = None) -> None:
+        """Stop tracking, and tell controllers that the last boxes no longer hold."""
+        run, self._run = self._run, None
+        if run:
+            run.close(timeout)
+            self.outputs.expire(0.0)
+
+    def _set_thresholds(self, settings: Settings) -> None:
+        self._thresholds = settings
+        if self._tracker:
+            self._tracker.settings = settings
+
+    async def _set_target(self, request: SetTarget.Request, _: SetTarget.Response) -> SetTarget.Response:
+        return (
+            await self._run.chooser.set_target(request)
+            if self._run
+            else SetTarget.Response(message=_INACTIVE)
+        )
+
+    async def _clear_target(
+        self, request: ClearTarget.Request, _: ClearTarget.Response
+    ) -> ClearTarget.Response:
+        if self._run:
+            return await self._run.chooser.clear_target(request)
+        return ClearTarget.Response(message=_INACTIVE)
+
+    def _watch(self) -> None:
+        self.outputs.expire(self.live.image_timeout)
+        if self._run:
+            if self._run.worker.failure:
+                self._report()
+                raise HftrackError(self._run.worker.failure)
+            for each in self._run.inputs:
+                each.refresh()
+
+    def _report(self) -> None:
+        run = self._run
+        if run is None:
+            parts = [
+                status("tracking", ERROR if self.load_error else WARN, str(self.load_error or _INACTIVE))
+            ]
+        elif run.worker.failure:
+            parts = [status("tracking", ERROR, run.worker.failure)]
+        else:
+            parts = run.diagnostics.report(run.chooser.detector if self.live.detection_class else None)
+        for part in parts:
+            # Faults log themselves; this is for whoever waits at a silent terminal.
+            cause = part.message.partition(";")[0] if part.level != OK else ""
+            if cause and cause != self._said.get(part.name):
+                self.get_logger().info(cause)
+            self._said[part.name] = cause
+            part.name, part.hardware_id = f"{self.get_fully_qualified_name()}: {part.name}", self.start.model
+        message = DiagnosticArray(status=parts)
+        message.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(message)
+
+
+class Run:
+    """All that exists only while the node is active."""
+
+    def __init__(self, node: TrackerNode, pipeline: Pipeline, with_events: bool) -> None:
+        self._node = node
+        self.cameras = Cameras(node, pipeline, node.faults, node.start.reliability, with_events)
+        self.chooser = Chooser(node, pipeline, node.faults, lambda: node.live)
+        self.diagnostics = Diagnostics(pipeline, self.cameras, node.outputs, node.faults)
+        self.inputs = [*self.cameras.inputs, self.chooser.detector]
+        self.worker = Worker(node, pipeline, node.faults, self._deliver)
+
+    def close(self, timeout: float | None) -> None:
+        self.worker.stop(timeout)
+        self.chooser.close()
+        for each in self.cameras.inputs:
+            each.close()
+
+    def _deliver(self, step: Step) -> None:
+        arrived = self.cameras.arrivals.get(step.frame) or time.monotonic()
+        self.chooser.see(step)
+        lens = self.cameras.lens(step.frame.size)
+        self._node.outputs.publish(step, arrived, lens, self.chooser.classes, self.chooser.hint())
+        for refusal in step.refusals:
+            self._node.faults.warn("refused_boxes", f"initial_box: {refusal}")
+
+
+def run() -> None:
+    node = TrackerNode()
+    try:
+        if node.start.autostart:
+            node.trigger_configure()
+            if node.load_error:
+                raise node.load_error
+            node.trigger_activate()
+        spin(node)
+    finally:
+        node.pause(timeout=1.0)

@@ -1,0 +1,98 @@
+"""The tracker and its overlay, with a recording and rviz if asked. An empty argument changes nothing."""
+
+import re
+from pathlib import Path
+
+from ament_index_python import get_package_share_path
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.conditions import evaluate_condition_expression
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+PACKAGE = "hftrack_ros"
+ARGUMENTS = {
+    "model": ("", "A shipped model's name or a model file"),
+    "image_topic": ("", "Image or CompressedImage; `image` by default, or the bag's only one"),
+    "events_topic": ("", "EventArray or EventPacket; `events` by default, or the bag's only one"),
+    "camera_info_topic": ("", "CameraInfo, for bearings; `camera_info` beside the image topic by default"),
+    "initial_box": ("", "x,y,w,h of the target in the first frame"),
+    "bag": ("", "A recording to play once the tracker is ready"),
+    "rviz": ("false", "Start rviz2"),
+    "rviz_frame": ("camera", "rviz's fixed frame: the image's frame_id, or one that TF connects to it"),
+    "params_file": ("", "The tracker's parameters; start from config/tracker.yaml"),
+    "namespace": ("", "The namespace of every node"),
+    "use_sim_time": ("false", "Follow /clock; a bag then publishes it"),
+}
+
+
+def generate_launch_description() -> LaunchDescription:
+    declared = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*declared, OpaqueFunction(function=nodes)])
+
+
+def nodes(context: LaunchContext) -> list[Action]:
+    given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
+    rviz, sim_time = (
+        evaluate_condition_expression(context, [LaunchConfiguration(name)])
+        for name in ("rviz", "use_sim_time")
+    )
+
+    def text(name: str) -> ParameterValue:  # or launch would read a file named 2024 as a number
+        return ParameterValue(LaunchConfiguration(name), value_type=str)
+
+    def node(executable: str, *parameters: object, package: str = PACKAGE, **options: object) -> Node:
+        clock = [{"use_sim_time": True}] if sim_time else []
+        return Node(
+            package=package,
+            executable=executable,
+            namespace=given["namespace"] or None,
+            parameters=[*parameters, *clock],
+            output="screen",
+            **options,
+        )
+
+    parameters: list[object] = []
+    if given["params_file"]:
+        file = Path(given["params_file"]).expanduser()
+        if not file.is_file():  # launch would only warn, and run on the defaults
+            raise RuntimeError(f"params_file: there is no file {file}")
+        parameters.append(file)
+    if given["model"]:
+        parameters.append({"model": text("model")})
+    if given["initial_box"]:
+        parameters.append({"initial_box": numbers(given["initial_box"])})
+
+    topics = remappings(given)
+    actions = [node("tracker_node", *parameters, remappings=topics, on_exit=Shutdown()), node("overlay_node")]
+    if given["bag"]:
+        chosen = {name: text(name) for name in ("bag", "image_topic", "events_topic", "camera_info_topic")}
+        actions.append(node("player_node", chosen, remappings=topics, on_exit=stop_on_failure))
+    if rviz:
+        layout = get_package_share_path(PACKAGE) / "config" / "tracker.rviz"
+        actions.append(
+            node("rviz2", package="rviz2", arguments=["-d", str(layout), "-f", given["rviz_frame"]])
+        )
+    return actions
+
+
+def remappings(given: dict[str, str]) -> list[tuple[str, str]]:
+    topics = {name: given[f"{name}_topic"] for name in ("image", "events", "camera_info")}
+    if topics["image"] and not topics["camera_info"]:
+        topics["camera_info"] = re.sub(r"[^/]+(/compressed)?$", "camera_info", topics["image"], count=1)
+    return [(name, topic) for name, topic in topics.items() if topic]
+
+
+def numbers(box: str) -> list[float]:
+    try:
+        return [float(word) for word in re.split(r"[,;\s]+", box.strip("[]() "))]
+    except ValueError:
+        raise RuntimeError(f"initial_box: {box!r} is not x,y,w,h") from None
+
+
+def stop_on_failure(event: object, context: LaunchContext) -> Shutdown | None:
+    return Shutdown(reason="the recording could not be played") if event.returncode else None
