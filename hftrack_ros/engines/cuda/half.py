@@ -27,10 +27,13 @@ class PatchLinear(nn.Module):
         )
 
 
+LAYERS = PatchLinear, nn.Conv2d, nn.Linear, nn.LayerNorm, nn.BatchNorm1d, nn.BatchNorm2d
+
+
 def fold_norms(parent: nn.Module) -> None:
     """Folds each BatchNorm into the convolution before it. timm's BatchNorms hold their ReLU, which stays."""
-    if not isinstance(parent, nn.Sequential | nn.ModuleDict) and type(parent).__name__ != "ConvNormAct":
-        return  # only in these is the order of the children that of the data
+    if type(parent).__module__.startswith("hftrack_ros") and not isinstance(parent, nn.Sequential):
+        return  # in torch's and timm's blocks the children are in the order of the data; in ours, not always
     for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
         if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
             setattr(parent, first, fuse_conv_bn_eval(conv, norm))
@@ -48,7 +51,7 @@ def to_half(network: nn.Module) -> None:
     for module in network.modules():
         if isinstance(module, nn.Conv2d):
             module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
-        if not any(module.children()) and list(module.parameters()):
+        if isinstance(module, LAYERS):
             module.half().register_forward_pre_hook(lambda _, inputs: (inputs[0].half(),))
     for parameter in network.parameters():
         parameter.data = parameter.data.half()

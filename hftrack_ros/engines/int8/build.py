@@ -65,12 +65,11 @@ def read_raw_pixels(graph: Graph, network: Network) -> None:
     next(each for each in graph.inputs if each.name == PIXELS).type.tensor_type.shape.dim[3].dim_value = 4
 
 
-def calibration_feeds(network: Network) -> dict[str, list[Feed]]:
+def calibration_feeds(network: Network, count: int) -> dict[str, list[Feed]]:
     """The inputs of each graph, in the order of its step's arguments."""
     config, remember = network.config, Remember(network)
     feeds: dict[str, list[Feed]] = {"remember": [], "frames": []}
-    # In a transformer only the head has ranges to find, and each scene is slow.
-    for template, sizes, search in scenes(config, 48 if config.encoder.kind == "compact" else 6):
+    for template, sizes, search in scenes(config, count):
         first = {PIXELS: template.crops, "sizes": sizes}
         if template.voxels is not None:
             first["voxels"] = template.voxels
@@ -88,9 +87,11 @@ def calibration_feeds(network: Network) -> dict[str, list[Feed]]:
     return feeds
 
 
-def build(network: Network, folder: Path) -> None:
+def build(network: Network, folder: Path, scene_count: int = 0) -> None:
     """Writes remember.onnx, frames.onnx and, for an event model, events.onnx."""
-    for name, feeds in calibration_feeds(network).items():
+    # In a transformer few layers have ranges to find, and each scene is slow.
+    scene_count = scene_count or (48 if network.config.encoder.kind == "compact" else 8)
+    for name, feeds in calibration_feeds(network, scene_count).items():
         path = folder / f"{name}.onnx"
         graph = export(Remember(network) if name == "remember" else Search(network), feeds[0], path)
         read_raw_pixels(graph, network)

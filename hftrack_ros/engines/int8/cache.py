@@ -44,6 +44,13 @@ def seal(folder: Path) -> str:
     return digest(sorted(folder.glob("*.onnx")))
 
 
+def is_whole(entry: Path) -> bool:
+    try:
+        return (entry / "seal").read_bytes() == seal(entry).encode()
+    except OSError:
+        return False
+
+
 def build_in_child(model: Path, folder: Path) -> None:
     logging.getLogger(__name__).warning("preparing %s for this CPU; later starts skip this", model.name)
     command = [
@@ -63,7 +70,6 @@ def build_in_child(model: Path, folder: Path) -> None:
             else f"ended by signal {-done.returncode} (out of memory?)"
         )
         raise HftrackError(f"cannot prepare {model.name} for the CPU: {cause}")
-    (folder / "seal").write_text(seal(folder))
 
 
 def keep(built: Path, entry: Path) -> None:
@@ -71,8 +77,10 @@ def keep(built: Path, entry: Path) -> None:
     entry.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
         copy = shutil.copytree(built, Path(scratch) / "copy")
-        shutil.rmtree(entry, ignore_errors=True)
-        os.rename(copy, entry)
+        (copy / "seal").write_text(seal(built))
+        if not is_whole(entry):  # another process may have been quicker, and be reading it
+            shutil.rmtree(entry, ignore_errors=True)
+            os.rename(copy, entry)
     for old in sorted(entry.parent.iterdir(), key=os.path.getmtime)[:-KEPT]:
         shutil.rmtree(old, ignore_errors=True)
 
@@ -80,11 +88,10 @@ def keep(built: Path, entry: Path) -> None:
 def with_graphs(model: Path, use: Callable[[Path], T]) -> T:
     """Calls `use` with a folder of the model's graphs. A cache that cannot be written only costs time."""
     entry = cache_root() / cache_key(model)
-    with suppress(OSError):
-        if (entry / "seal").read_bytes() == seal(entry).encode():
-            with suppress(OSError):
-                os.utime(entry)
-            return use(entry)
+    if is_whole(entry):
+        with suppress(OSError):
+            os.utime(entry)
+        return use(entry)
     with tempfile.TemporaryDirectory(prefix="hftrack-") as scratch:
         build_in_child(model, Path(scratch))
         with suppress(OSError):

@@ -1,0 +1,65 @@
+"""`hftrack bench`: how fast everything is on this machine."""
+
+import json
+from contextlib import nullcontext
+from dataclasses import asdict
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+SECTIONS = ("trackers", "stages", "events", "commands", "paper", "gpu", "accuracy")
+
+
+def run(
+    sections: Annotated[
+        list[str] | None, typer.Argument(help=f"Any of {', '.join(SECTIONS)}.", show_default="all")
+    ] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(help="Run the paper and gpu sections on this name or file instead.")
+    ] = None,
+    peers: Annotated[
+        Path | None, typer.Option(help="Folder with the ONNX files of nanotrack and vittrack.")
+    ] = None,
+    recording: Annotated[
+        list[Path] | None,
+        typer.Option(exists=True, help="Also time the decoding of this recording's events."),
+    ] = None,
+    videos: Annotated[
+        Path | None, typer.Option(exists=True, help="Labelled videos for the accuracy section, as for eval.")
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw accuracy against time here.")] = None,
+    effort: Annotated[float, typer.Option(min=0, max=20, help="Scales how long each thing is timed.")] = 1.0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Time each stage and the whole, beside the peers."""
+    import cv2
+    import torch
+
+    from hftrack_ros.errors import HftrackError
+    from hftrack_ros.evaluation.speed.report import machine, print_section
+    from hftrack_ros.evaluation.speed.timing import Plan
+    from hftrack_ros.files import output_path
+
+    names = list(dict.fromkeys(sections or SECTIONS))
+    if unknown := [name for name in names if name not in SECTIONS]:
+        raise HftrackError(f"no section {unknown[0]!r}: choose from {', '.join(SECTIONS)}")
+    if plot and not (videos and "accuracy" in names and plot.suffix.lower() in (".png", ".pdf", ".svg")):
+        raise HftrackError("--plot needs the accuracy section, --videos and a name in .png, .pdf or .svg")
+    cv2.setNumThreads(1)
+    torch.set_num_threads(1)
+    modules = {name: import_module(f"hftrack_ros.evaluation.speed.{name}") for name in names}
+    plan = Plan(effort, peers, tuple(recording or ()), videos, tuple(model or ()))
+    facts, done = machine(), {}
+    if not as_json:
+        print(", ".join(f"{key.replace('_', ' ')} {value}" for key, value in facts.items()), end="\n\n")
+    with output_path(plot, [videos, peers, *plan.recordings]) if plot else nullcontext() as scratch:
+        for name, module in modules.items():
+            done[name] = module.measure(plan)
+            if not as_json:
+                print_section(done[name])
+        if scratch:
+            modules["accuracy"].plot(done["accuracy"], scratch)
+    if as_json:
+        print(json.dumps({"machine": facts, **{name: asdict(each) for name, each in done.items()}}, indent=2))

@@ -1,0 +1,112 @@
+"""The node's pipeline from serialized messages to boxes, stage by stage."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from hftrack_ros.engines.base import Engine, Found
+from hftrack_ros.engines.load import load_engine
+from hftrack_ros.evaluation.speed.footage import LOOP, PERIOD, SIZES, Footage
+from hftrack_ros.evaluation.speed.packets import EVENT_PACKET, packet
+from hftrack_ros.evaluation.speed.timing import Plan, Section
+from hftrack_ros.events.decoder import EventDecoder
+from hftrack_ros.events.types import SECOND
+from hftrack_ros.models.files import SHIPPED
+from hftrack_ros.recordings.images import ImageDecoder, encode_image
+from hftrack_ros.tracking.overlay import draw_overlay
+from hftrack_ros.tracking.pipeline import Pipeline
+from hftrack_ros.tracking.tracker import Tracker
+
+PACKETS = 8  # to a frame
+STAGES = ("decode", "align", "around_network", "network")
+
+
+class Case(NamedTuple):
+    size: str
+    rate: float  # millions of events a second; 0 means wdt-small
+    targets: int = 1
+    lost: bool = False
+
+
+class Stopwatch:
+    """Adds up time by stage. It also stands in front of an engine, to time that."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.config, self._engine = engine.config, engine
+        self.seconds: dict[str, float] = Counter()  # type: ignore[assignment]
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        began = time.perf_counter()
+        yield
+        self.seconds[name] += time.perf_counter() - began
+
+    def remember(self, *arguments: Any) -> object:
+        with self.stage("network"):
+            return self._engine.remember(*arguments)
+
+    def search(self, *arguments: Any) -> Found:
+        with self.stage("network"):
+            return self._engine.search(*arguments)
+
+
+def measure(plan: Plan) -> Section:
+    section = Section("Stages: ms for each frame, from bgr8 and evt3 messages at 30 frames/s to boxes")
+    engines = {name: load_engine(name, "cpu") for name in SHIPPED}
+    for size in SIZES:
+        cases = [Case(size, rate) for rate in (0, 0.1, 1, 10, 50)]
+        cases += [Case(size, rate, *more) for rate in (0, 1) for more in ((8, False), (1, True))]
+        for case in cases:
+            name = "hftrack-small" if case.rate else "wdt-small"
+            laps = max(1, round(plan.effort * (1 if case.targets > 1 or case.rate > 10 else 3)))
+            row = {"model": name, "size": size, "mev_per_s": case.rate, "targets": case.targets}
+            section.rows.append(row | run_case(case, engines[name], laps))
+            if case in (Case("720p", 0), Case("720p", 1)):
+                last = section.rows[-1]
+                share = 100 * (last["total"] / last["network"] - 1)
+                section.at_most(f"{name}, 720p: the rest, in percent of the network's time", share, 20)
+    return section
+
+
+def run_case(case: Case, engine: Engine, laps: int) -> dict[str, Any]:
+    """The mean frame of the median loop, and the state that the targets were mostly in."""
+    footage, watch = Footage(SIZES[case.size], case.targets), Stopwatch(engine)
+    pipeline = Pipeline(Tracker(watch), boxes=footage.boxes, live=True)
+    pipeline.warm_up()
+    images, events, span = ImageDecoder(), EventDecoder(EVENT_PACKET), PERIOD // PACKETS
+    warm, loops, states = 2 * LOOP if case.lost else 2, [], Counter[str]()
+    for index in range(warm + laps * LOOP):
+        if (index - warm) % LOOP == 0:
+            watch.seconds.clear()
+            loops.append(watch.seconds)
+        stamp = SECOND + ((index + 1) * PACKETS - 1) * span  # the last packet carries the stream past it
+        messages: list[tuple[Any, bytes, int]] = [
+            (events, packet("evt3", footage.size, 1e6 * case.rate, span, k), SECOND + (k + 1) * span)
+            for k in range(index * PACKETS, (index + 1) * PACKETS if case.rate else 0)
+        ]
+        image = footage.empty if case.lost and index else footage.frames[index % LOOP]
+        for decoder, message, arrival in [*messages, (images, encode_image(image, stamp), stamp + span)]:
+            with watch.stage("decode"):
+                item = decoder.decode(message, arrival)
+            with watch.stage("align"):
+                pipeline.push(item)
+        with watch.stage("around_network"):
+            step = pipeline.step(1.0)
+        assert step is not None and not step.frames_alone
+        with watch.stage("overlay"):
+            draw_overlay(step.frame.image, step.targets, step.events)
+        if index >= warm:
+            states.update(target.state.value for target in step.targets)
+            loops[-1] = dict(watch.seconds)
+    loops = sorted(loops[-laps:], key=lambda each: each["around_network"])
+    ms = {name: 1e3 * seconds / LOOP for name, seconds in loops[laps // 2].items()}
+    ms["around_network"] -= ms["network"]
+    times = {name: ms[name] for name in STAGES}
+    return {
+        "state": states.most_common(1)[0][0],
+        **times,
+        "total": sum(times.values()),
+        "overlay": ms["overlay"],
+    }

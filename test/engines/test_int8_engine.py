@@ -1,0 +1,93 @@
+import numpy as np
+import onnx
+import pytest
+import torch
+from onnx import numpy_helper
+
+from hftrack_ros.engines.int8.build import build, calibration_feeds, export, read_raw_pixels
+from hftrack_ros.engines.int8.engine import Int8Engine, with_alpha
+from hftrack_ros.engines.int8.graph import attributes
+from hftrack_ros.engines.int8.rounding import round_jointly
+from hftrack_ros.engines.int8.runtime import open_session
+from hftrack_ros.engines.int8.scenes import scenes
+from hftrack_ros.engines.load import load_engine
+from hftrack_ros.engines.plain import PlainEngine
+from hftrack_ros.engines.steps import Search
+from hftrack_ros.evaluation.speed.networks import agreement, answer, made_up
+from hftrack_ros.models.checkpoints import load
+
+
+@pytest.fixture(scope="module", params=["hftrack-base", "wdt-vit", "wdt-hivit"])
+def built(request, reduced, tmp_path_factory):
+    network, folder = made_up(reduced[request.param]), tmp_path_factory.mktemp("graphs")
+    build(network, folder)
+    return network, folder
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    return load_engine("hftrack-small", "cpu")
+
+
+def test_paper_architectures_agree_with_float32(built):
+    """With random weights every token matters, so one that is eliminated differently moves the box."""
+    network, folder = built
+    assert agreement(Int8Engine(network.config, folder), PlainEngine(network), 8) > 0.85
+
+
+@pytest.mark.parametrize("name", ["hftrack-small", "hftrack-base"])
+def test_the_float_graph_is_the_torch_model(name, reduced, tmp_path):
+    """Raw pixels in, with elimination, the Fourier transform and the query."""
+    network = made_up(reduced[name])
+    feed, other = calibration_feeds(network, 2)["events"]
+    graph = export(Search(network), feed, tmp_path / "scratch.onnx")
+    read_raw_pixels(graph, network)
+    found = open_session(graph.serialise()).run(None, other | {"crops": with_alpha(other["crops"][0])})
+    with torch.no_grad():
+        wanted = Search(network)(*map(torch.from_numpy, other.values()))
+    for ours, theirs in zip(found, wanted, strict=True):
+        np.testing.assert_allclose(ours, theirs.numpy(), atol=1e-3)
+
+
+def test_no_pair_of_products_can_saturate_16_bits(built):
+    graph = onnx.load(built[1] / "frames.onnx").graph
+    constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
+    places = {"QLinearConv": 3, "DynamicQuantizeMatMul": 1}
+    dense = [node for node in graph.node if node.op_type in places and attributes(node).get("group", 1) == 1]
+    assert {node.op_type for node in dense} == set(places)
+    largest = max(np.abs(constants[node.input[places[node.op_type]]].astype(int)).max() for node in dense)
+    assert 2 * 255 * largest < 2**15
+
+
+@pytest.mark.parametrize("events", [True, False])
+def test_the_shipped_model_agrees_with_float32(shipped, events):
+    assert agreement(shipped, PlainEngine(load("hftrack-small")), 12, events) > 0.93
+
+
+def test_a_target_is_not_affected_by_its_batch(shipped):
+    templates, sizes, searches = zip(*scenes(shipped.config, 3), strict=True)
+    memories = [
+        [shipped.remember(each.crops[0], size[0], each.voxels[0])] * 2
+        for each, size in zip(templates, sizes, strict=True)
+    ]
+    queries = np.random.default_rng(0).standard_normal((3, 1, shipped.config.query_width), np.float32)
+    given = memories, *map(np.concatenate, zip(*searches, strict=True)), queries
+    together, alone = shipped.search(*given), shipped.search(*(each[1:2] for each in given))
+    assert all(np.array_equal(whole[1:2], part) for whole, part in zip(together, alone, strict=True))
+
+
+def test_threads_do_not_change_the_answer(shipped):
+    scene = next(scenes(shipped.config, 1))
+    two = load_engine("hftrack-small", "cpu", threads=2)
+    np.testing.assert_allclose(answer(two, scene).boxes, answer(shipped, scene).boxes, atol=5e-3)
+
+
+def test_joint_rounding_keeps_an_edge_filter_blind_to_brightness():
+    random = np.random.default_rng(0)
+    pixels = 30 * random.normal(size=(1, 500)) + random.normal(size=(27, 500))
+    weights = random.uniform(-60, 60, (1, 32, 27))
+    plain, joint = (
+        ((weights - round_jointly(weights, covariance, 64)) @ pixels).std()
+        for covariance in (None, np.cov(pixels)[None])
+    )
+    assert joint < plain / 3
