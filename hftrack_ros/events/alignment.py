@@ -63,6 +63,8 @@ class Aligner:
         if not timed and len(stamps) > 1 and stamps[-2] < stamp < stamps[-1] - JUMP:
             stamps.pop()  # the odd one was the frame before
             timed = True
+            if self.waiting:
+                self.waiting[-1].timed = False
         elif not timed and stamp < stamps[-1] - JUMP and (stamp or (self._first and not self._first.stamp)):
             self.flush()
             self.counts["time_jumps"] += 1

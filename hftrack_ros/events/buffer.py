@@ -43,7 +43,7 @@ class Window:
 class _Batch:
     events: Events  # in order; what is left of a packet
     until: int
-    stamp: int
+    seal: int | None  # its header's stamp, if the driver sends no events from before that afterwards
     triggers: np.ndarray
     offsets: Offsets
 
@@ -63,6 +63,7 @@ class EventBuffer:
         self._before_jump: deque[_Batch] = deque()  # events did: these are for the frames still to come
         self._left_behind = range(0)  # frames did: events of these times are of no more use
         self._reached: int | None = None  # sensor time
+        self._last_stamp, self._sealing = 0, True
         self._suspect: tuple[Packet, int] | None = None
         self._edges: deque[int] = deque(maxlen=16)  # triggers of packets that have been used up
         self.hot_pixels = HotPixels((0, 0), 0)
@@ -109,6 +110,7 @@ class EventBuffer:
         self._counts["clock_resets"] += 1
         self.clock.restart()
         self._reached, self.hot_pixels = None, HotPixels(self.hot_pixels.size, self._options.hot_pixel_rate)
+        self._last_stamp, self._sealing = 0, True
         self._edges.clear()
 
     def _add(self, packet: Packet, until: int) -> None:
@@ -126,7 +128,9 @@ class EventBuffer:
         self._counts["hot_events"] += len(events) - len(kept)
         self._reached = until
         offsets = self.clock.see_packet(packet, first, until)
-        self._keep(_Batch(kept, until, packet.stamp, packet.triggers, offsets))
+        self._sealing &= first >= self._last_stamp - MILLISECOND
+        self._last_stamp = packet.stamp
+        self._keep(_Batch(kept, until, packet.stamp if self._sealing else None, packet.triggers, offsets))
 
     def _keep(self, batch: _Batch) -> None:
         end = self._end(batch)
@@ -161,7 +165,7 @@ class EventBuffer:
 
     def _closes(self, batch: _Batch, time: int) -> bool:
         # Simulators give a frame and the packet that leads up to it the same stamp.
-        return self._end(batch) >= time or (batch.stamp == time and not self._offset(batch))
+        return self._end(batch) >= time or (batch.seal == time and not self._offset(batch))
 
     def _is_before_jump(self, time: int) -> bool:
         if not (self._before_jump and self._batches):
@@ -183,7 +187,7 @@ class EventBuffer:
             self._before_jump.clear()
         batches = self._before_jump or self._batches
         pieces, rest = [], []
-        while batches:
+        while batches and start - self._end(batches[-1]) < _HORIZON:  # a wild stamp must not drain it
             batch = batches.popleft()
             offset, closes = self._offset(batch), self._closes(batch, end)
             low, high = batch.events.t.searchsorted([start - offset, end - offset]).tolist()

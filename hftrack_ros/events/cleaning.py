@@ -12,7 +12,7 @@ _MASKED = -(2**30)  # a masked pixel's count starts here, so that one look-up bo
 
 
 def in_order(events: Events) -> tuple[Events, int]:
-    """The events by time, less any small group far from the rest; and the time that they have surely reached."""
+    """The events by time, less small groups far from the rest, and the time that they have reached."""
     ordered = not (events.t[1:] < events.t[:-1]).any()
     if not ordered:
         events = events[np.argsort(events.t, kind="stable")]
@@ -69,11 +69,10 @@ class HotPixels:
         counts, stride = self._counts.ravel(), self._counts.shape[1]
         counts[list(self._probation)] -= _MASKED
         busy = np.flatnonzero(counts > self._rate * seconds)
-        around = sum(
-            counts[busy + step] + counts[busy - step] for step in (1, stride - 1, stride, stride + 1)
-        )
-        # More than its eight neighbours together: an edge or a flickering lamp never is.
-        hot = busy[counts[busy] > around]
+        steps = np.array([1, stride - 1, stride, stride + 1])
+        around = counts[busy[:, None] + np.concatenate([steps, -steps])]
+        # Twice its neighbours together, but for one that may be hot too. An edge or a lamp never is.
+        hot = busy[counts[busy] > 2 * (around.sum(1) - around.max(1))]
         self._probation = {pixel: left - 1 for pixel, left in self._probation.items() if left > 1}
         self._probation.update(dict.fromkeys(hot.tolist(), _PROBATION))
         counts[:] = 0

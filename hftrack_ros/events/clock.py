@@ -8,6 +8,11 @@ from hftrack_ros.events.envelope import Envelope
 from hftrack_ros.events.types import MILLISECOND, SECOND, Frame, Packet
 
 Case = Literal["shared", "header", "arrival"]
+CASES = {
+    "shared": "shared by frames and events",
+    "header": "estimated from the event messages' host stamps",
+    "arrival": "estimated from the messages' arrival times",
+}
 
 _DAVIS_SIZES = ((240, 180), (346, 260))
 _TRANSFER = 12 * MILLISECOND  # the longest stretch that a camera's library hands over at once

@@ -15,9 +15,9 @@ class EventOptions(BaseModel):
 
     clock: Literal["auto", "shared", "host", "trigger"] = Field(
         "auto",
-        description="How event time relates to frame stamps. shared: one clock, as in a DAVIS. host: estimate "
-        "offset and drift to the host's clock. trigger: the same, then end each window at the frame's trigger "
-        "edge. auto: shared or host, whichever fits.",
+        description="How event time relates to frame stamps. shared: one clock, as in a DAVIS. "
+        "host: estimate offset and drift to the host's clock. trigger: the same, then end each window at "
+        "the frame's trigger edge. auto: shared or host, whichever fits.",
     )
     time_offset: float = Field(
         0.0,

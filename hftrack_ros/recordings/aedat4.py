@@ -1,6 +1,7 @@
 """iniVation's aedat4 files and live cameras, through dv-processing."""
 
 import heapq
+import struct
 from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
@@ -33,15 +34,37 @@ def to_packet(store: Any, size: tuple[int, int], frame_id: str = "camera") -> Pa
     return Packet(events, size, stamp, frame_id, arrival=stamp)
 
 
-def open_aedat4(path: Path) -> Any:
-    """The file as a dv.io.MonoCameraRecording."""
+def open_aedat4(path: Path, mend: bool = False) -> Any:
+    """The file as a dv.io.MonoCameraRecording; with `mend`, what is left of a file that is cut short."""
     try:
         with TemporaryDirectory() as folder:
-            link = Path(folder, "recording.aedat4")  # dv-processing insists on this suffix, in lower case
-            link.symlink_to(path.resolve())
-            return dv.io.MonoCameraRecording(str(link))
-    except _DV_ERRORS as error:
+            stand_in = Path(folder, "recording.aedat4")  # dv-processing insists on this suffix, in lower case
+            if mend:
+                _copy_whole_packets(path, stand_in)
+            else:
+                stand_in.symlink_to(path.resolve())
+            return dv.io.MonoCameraRecording(str(stand_in))
+    except (*_DV_ERRORS, struct.error) as error:
         raise HftrackError(f"{path}: not an aedat4 file that can be read: {_first_line(error)}") from error
+
+
+def _copy_whole_packets(path: Path, copy: Path) -> None:
+    """Also mark the copy as having no table of contents, which makes dv-processing build one."""
+    with path.open("rb") as source, copy.open("wb") as target:
+        if (start := source.read(18))[:14] != b"#!AER-DAT4.0\r\n":
+            raise ValueError("it is not version 4.0")
+        header = bytearray(source.read(struct.unpack_from("<i", start, 14)[0]))  # a FlatBuffer
+        (table,) = struct.unpack_from("<I", header)
+        (place,) = struct.unpack_from("<H", header, table - struct.unpack_from("<i", header, table)[0] + 6)
+        (contents,) = struct.unpack_from("<q", header, table + place) if place else (-1,)
+        if place:
+            struct.pack_into("<q", header, table + place, -1)
+        target.write(start + header)
+        while source.tell() != contents and len(head := source.read(8)) == 8:
+            size = struct.unpack("<ii", head)[1]
+            if size < 0 or len(packet := source.read(size)) < size:
+                break
+            target.write(head + packet)
 
 
 class Aedat4(Recording):
@@ -50,11 +73,15 @@ class Aedat4(Recording):
     kind = "aedat4"
 
     def __init__(self, path: Path) -> None:
-        self.path, file = path, open_aedat4(path)
+        self.path, self._cut_short = path, False
+        try:
+            file = open_aedat4(path)
+        except HftrackError:
+            file, self._cut_short = open_aedat4(path, mend=True), True
         self.has_frames, self.has_events = file.isFrameStreamAvailable(), file.isEventStreamAvailable()
 
     def read(self, frames: bool = True, events: bool = True) -> Iterator[Frame | Packet]:
-        file, damage = open_aedat4(self.path), []
+        file, damage = open_aedat4(self.path, self._cut_short), ["it is cut short"] * self._cut_short
 
         def stream(get_next: Any) -> Iterator[Any]:
             try:

@@ -88,9 +88,10 @@ class Bag(Recording):
         with suppress(OSError, yaml.YAMLError, LookupError, TypeError):
             metadata = yaml.safe_load((self.path / "metadata.yaml").read_bytes())
             listed = [
-                Path(name).name for name in metadata["rosbag2_bagfile_information"]["relative_file_paths"]
+                Path(name).name.removesuffix(".zstd")
+                for name in metadata["rosbag2_bagfile_information"]["relative_file_paths"]
             ]
-        parts = {part.path.name: part for part in self._parts}
+        parts = {part.path.name.removesuffix(".zstd"): part for part in self._parts}
         for name in listed if set(listed) & set(parts) else parts:
             if name not in parts:
                 raise DamagedRecording(f"{self.path}: its part {name} is missing")

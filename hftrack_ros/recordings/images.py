@@ -6,7 +6,6 @@ import re
 import cv2
 import numpy as np
 from PIL import Image
-from rosbags.image.image import Format, ImageError, convert_color, to_cvtype
 
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.events.types import SECOND, Frame
@@ -17,6 +16,7 @@ COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 IMAGE_TYPES = (IMAGE, COMPRESSED_IMAGE)
 
 _BY_CHANNELS = {1: "mono8", 3: "bgr8", 4: "bgra8"}
+_FILE_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 
 
 class ImageDecoder:
@@ -57,7 +57,7 @@ class ImageDecoder:
         if "depth" in format.lower():
             raise HftrackError(f"{format!r} is a depth image, not a picture")
         try:
-            with Image.open(io.BytesIO(data)) as header:  # this reads no pixels
+            with Image.open(io.BytesIO(data), formats=_FILE_FORMATS) as header:  # this reads no pixels
                 self.check_size(*header.size)
             pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
         except Image.DecompressionBombError as error:
@@ -83,15 +83,19 @@ class ImageDecoder:
             )
 
     def _convert(self, pixels: np.ndarray, encoding: str) -> np.ndarray:
-        _, layout, _, channels = to_cvtype(encoding)
+        if encoding[:1].isdigit():  # such as 8UC3, which OpenCV's habit makes BGR
+            encoding = _BY_CHANNELS[np.atleast_3d(pixels).shape[2]]
         if pixels.itemsize == 2:
-            pixels = self._to_8_bits(pixels[..., :3] if channels == 4 else pixels)
-            encoding = encoding.replace("a16", "16").replace("16", "8")
-            channels = min(channels, 3)
-        if layout == Format.GENERIC:
-            encoding = _BY_CHANNELS[channels]
+            pixels = self._to_8_bits(
+                pixels[..., :3] if pixels.ndim == 3 else pixels
+            )  # alpha has its own scale
+            encoding = re.sub("a?(8|16)$", "8", encoding)
+        if encoding in ("mono8", "bgr8"):
+            return pixels
+        from rosbags.image.image import convert_color  # image files are read without rosbags
+
         try:
-            return pixels if encoding == "mono8" else convert_color(pixels, encoding, "bgr8")
+            return convert_color(pixels, encoding, "bgr8")
         except cv2.error as error:
             raise HftrackError(f"{pixels.shape[1]}x{pixels.shape[0]} is no size for {encoding}") from error
 
@@ -110,6 +114,8 @@ def _view(
     data: memoryview, width: int, height: int, step: int, encoding: str, big_endian: bool
 ) -> np.ndarray:
     """An Image's pixels in place, without the padding of its rows."""
+    from rosbags.image.image import Format, ImageError, to_cvtype
+
     try:
         _, layout, name, channels = to_cvtype(encoding)
     except ImageError as error:

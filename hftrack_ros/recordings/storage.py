@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -26,12 +26,13 @@ _SUFFIXES = (".db3", ".mcap", ".db3.zstd", ".mcap.zstd")
 
 
 def storage_files(folder: Path) -> list[Path]:
-    """The parts of a ROS 2 bag, in order. They are found by name, as a crashed recorder leaves no metadata."""
-    return natsorted(f for f in folder.iterdir() if f.name.lower().endswith(_SUFFIXES) and f.name[0] != ".")
+    """The parts of a ROS 2 bag, in order. They go by name, as a crashed recorder leaves no metadata."""
+    files = {f for f in folder.iterdir() if f.name.lower().endswith(_SUFFIXES) and f.name[0] != "."}
+    return natsorted(f for f in files if f.with_suffix("") not in files)  # a part may be there unpacked too
 
 
 class Storage:
-    """One file. Whatever a reader raises on it counts as damage, as the readers' errors have no common class."""
+    """One file. Whatever a reader raises on it counts as damage: their errors have no common class."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -56,12 +57,12 @@ class Storage:
         return [Topic(*key, count) for key, count in counts.items() if count]
 
     def messages(self, topics: Collection[str]) -> Iterator[Message]:
-        """The messages of these topics as far as they can be read, then DamagedRecording if there were more."""
+        """These topics' messages as far as they can be read, then DamagedRecording if there were more."""
         try:
-            with self._open() as (path, reader):
+            with self._open() as (path, reader), ExitStack() as stack:
                 if reader:
                     chosen = [each for each in reader.connections if each.topic in topics]
-                    rows = reader.messages(chosen) if chosen else ()
+                    rows = stack.enter_context(closing(reader.messages(chosen))) if chosen else ()
                     messages = (Message(time, each.topic, each.msgtype, data) for each, time, data in rows)
                 elif self._scan:
                     messages = (message for message in self._scan(path) if message.topic in topics)

@@ -16,6 +16,7 @@ import numpy as np
 
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.events.alignment import MAX_WINDOW, Aligned, Aligner
+from hftrack_ros.events.clock import CASES
 from hftrack_ros.events.decoder import compile_decoders
 from hftrack_ros.events.registration import Registration
 from hftrack_ros.events.types import SECOND, Events, Frame, Packet
@@ -27,12 +28,6 @@ from hftrack_ros.tracking.tracker import Tracker
 _T = TypeVar("_T")
 _MAX_BACKLOG = 64  # frames, live
 _OFFLINE_PATIENCE = 1.0  # seconds of recording time
-
-CLOCK_CASES = {
-    "shared": "shared by frames and events",
-    "header": "estimated from the event messages' host stamps",
-    "arrival": "estimated from the messages' arrival times",
-}
 
 
 @dataclass(frozen=True)
@@ -180,8 +175,7 @@ class Pipeline:
             clock = buffer.clock
             return Status(
                 counts,
-                CLOCK_CASES[clock.case]
-                + (", then from trigger edges" if "triggered_frames" in counts else ""),
+                CASES[clock.case] + (", then from trigger edges" if "triggered_frames" in counts else ""),
                 clock.choose(clock.offsets) / SECOND + self.options.time_offset,
                 clock.drift * 1e6,
                 len(buffer.hot_pixels),
