@@ -8,10 +8,12 @@ data:
   sets:
     - path: recordings/train
   absent: 0.15  # crops without the target keep the score, and so the lost state, honest
+  degraded: 0.3  # dark, blown-out and smeared frames keep the model reading its events
 validation:
   sets:
     - path: recordings/val
   absent: 0.15
+  degraded: 0.3
   clips: 256
 
 frames: 2

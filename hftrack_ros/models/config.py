@@ -47,8 +47,8 @@ class CompactConfig(Strict):
 class TransformerConfig(Strict):
     """What ViT and HiViT share."""
 
-    drop_path: float = Field(0.1, ge=0, lt=1)  # in the last block; it rises from 0
-    keep: float = Field(0.7, gt=0, le=1)  # the share of search tokens that each elimination leaves
+    drop_path: float = Field(default=0.1, ge=0, lt=1)  # in the last block; it rises from 0
+    keep: float = Field(default=0.7, gt=0, le=1)  # the share of search tokens that each elimination leaves
 
 
 class VitConfig(TransformerConfig):
@@ -65,7 +65,7 @@ class HivitConfig(TransformerConfig):
     """HiViT-B as AQATrack uses it."""
 
     kind: Literal["hivit"] = "hivit"
-    width: int = Field(512, gt=0, multiple_of=4)
+    width: int = Field(default=512, gt=0, multiple_of=4)
     depth: PositiveInt = 20
     heads: PositiveInt = 8
     eliminate_at: tuple[NonNegativeInt, ...] = ()
@@ -99,7 +99,7 @@ class ModelConfig(Strict):
     search_factor: PositiveFloat = 4.0
     templates: Literal[1, 2] = 1  # the second one follows the target's recent look
     event_shrink: PositiveInt = 1  # a crop's side over its voxel grid's
-    head_widths: tuple[PositiveInt, ...] = Field((256, 128, 64, 32), min_length=1)
+    head_widths: tuple[PositiveInt, ...] = Field(default=(256, 128, 64, 32), min_length=1)
     # "centre": OSTrack's peak at the target's centre. "overlap": the box's expected IoU with the truth.
     score: Literal["centre", "overlap"] = "centre"
     wave: WaveConfig | None = None

@@ -2,10 +2,11 @@
 
 import math
 from functools import partial
+from typing import cast
 
 import torch
 import torch.nn.functional as F
-from timm.models.vision_transformer import Block
+from timm.models.vision_transformer import Attention, Block
 from torch import Tensor, nn
 
 from hftrack_ros.models.attention import to_map, to_tokens
@@ -29,7 +30,7 @@ def attend(block: Block, tokens: Tensor, judge: int) -> tuple[Tensor, Tensor]:
 
     Only that one row of the attention matrix is formed, so the rest can use the fused kernel.
     """
-    attention = block.attn
+    attention = cast(Attention, block.attn)
     query, key, value = (
         attention.qkv(block.norm1(tokens)).unflatten(-1, (3, attention.num_heads, -1)).permute(2, 0, 3, 1, 4)
     ).unbind(0)

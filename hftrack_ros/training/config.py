@@ -37,9 +37,10 @@ class RecordedData(Strict):
     max_gap: PositiveInt = 200  # frames from the template to the first search frame
     max_stride: PositiveInt = 5  # from one search frame to the next
     centre_jitter: NonNegativeFloat = 3.0
-    scale_jitter: float = Field(0.25, ge=0, le=1)
+    scale_jitter: float = Field(default=0.25, ge=0, le=1)
     flip: Literal["clip", "crop", "never"] = "clip"  # what is mirrored together
-    absent: float = Field(0.0, ge=0, lt=1)  # the share of search crops that look away from the target
+    absent: float = Field(default=0.0, ge=0, lt=1)  # the share of search crops that look away from the target
+    degraded: float = Field(default=0.0, ge=0, le=1)  # the share of clips whose search frames need the events
     workers: NonNegativeInt = 4  # loading processes for each training process
 
 

@@ -66,8 +66,10 @@ class Trainer:
         self.network = build_network(config)
         if not self.progress.step:
             load_start(self.network, config.start_from)
-        weights = (config.positive_weight, config.contrast_weight) if config.wave_losses else (0, 0)
-        self.objective = Objective(self.network, *weights, config.frames_alone_weight)
+        positive, contrast = (
+            (config.positive_weight, config.contrast_weight) if config.wave_losses else (0, 0)
+        )
+        self.objective = Objective(self.network, positive, contrast, config.frames_alone_weight)
         self.objective.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         set_training(self.objective)
         optimiser = build_optimiser(self.objective, config)
@@ -180,6 +182,7 @@ class Trainer:
         if not (self.validation and self.monitor):
             return
         self.objective.eval()
+        torch.manual_seed(0)
         with torch.no_grad():
             values = {name: float(mean) for name, mean in means(self.validation()).items()}
         set_training(self.objective)

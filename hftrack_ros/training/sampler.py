@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import os
 from collections.abc import Iterator
 
 import cv2
@@ -18,8 +19,10 @@ from hftrack_ros.models.config import ModelConfig
 from hftrack_ros.tracking.crops import MIN_SIDE
 from hftrack_ros.training.batch import Batch
 from hftrack_ros.training.config import RecordedData, Validation, Videos
+from hftrack_ros.training.synthetic.camera import spoil
 from hftrack_ros.training.views import Cutter, View, pick_frames
 
+QUIET = 0.005  # events per pixel and time bin under which a crop holds only noise
 TRIES = 1000  # videos drawn for one clip before a set counts as having no usable box
 
 
@@ -50,6 +53,19 @@ def _stack(clips: list[list[View]]) -> list[torch.Tensor]:
     return [torch.from_numpy(np.stack(field)).unflatten(0, (len(clips), -1)) for field in fields]
 
 
+def _degrade(batch: Batch, share: float) -> Batch:
+    """Makes some clips' search frames black, dark, blown out or smeared, by torch's generator."""
+    clips, device = batch.present.shape, batch.present.device
+    kinds = torch.randint(1, 5, (clips[0], 1), device=device) * (
+        torch.rand(clips[0], 1, device=device) < share
+    )
+    images, blind = spoil(batch.searches.flatten(0, 1), kinds.expand(clips).flatten())
+    blind = blind.view(clips)
+    if batch.voxels is not None:
+        blind = blind & (batch.voxels.abs().mean((2, 3, 4)) < QUIET)
+    return batch._replace(searches=images.unflatten(0, clips), present=batch.present & ~blind)
+
+
 def _one_thread(_: int) -> None:
     cv2.setNumThreads(0)
 
@@ -70,7 +86,7 @@ class Clips(Dataset):
             self,
             batch_size=None,
             sampler=draws,
-            num_workers=self.data.workers,
+            num_workers=min(self.data.workers, len(os.sched_getaffinity(0))),
             pin_memory=device.type == "cuda",
             worker_init_fn=_one_thread,
             generator=torch.Generator(),  # or starting would draw from the step's own generator
@@ -81,7 +97,8 @@ class Clips(Dataset):
             batch = Batch._make(
                 None if each is None else each.to(device, non_blocking=True) for each in loaded
             )
-            yield batch._replace(templates=batch.templates.float(), searches=batch.searches.float())
+            batch = batch._replace(templates=batch.templates.float(), searches=batch.searches.float())
+            yield _degrade(batch, self.data.degraded) if self.data.degraded else batch
 
     def __getitem__(self, draw: int) -> Batch | str:
         """A batch with uint8 images, or a message: raised in a worker, it would come with a traceback."""

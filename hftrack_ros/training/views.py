@@ -49,22 +49,21 @@ def pick_frames(
     stride = min(data.max_stride, max((len(usable) - 1 - first) // max(count - 1, 1), 1))
     searches = first + np.cumsum([0, *random.integers(1, stride + 1, count - 1)])
     recent = random.integers(max(template, first - RECENT_FRAMES), first)
-    return usable[np.minimum([template, recent, *searches], len(usable) - 1)]
+    return usable[np.array([template, recent, *searches]).clip(max=len(usable) - 1)]
 
 
 def simulated_voxels(
     before: np.ndarray, image: np.ndarray, region: Region, size: int, random: np.random.Generator
 ) -> np.ndarray:
-    """The voxels that a random sensor would give between two frames. Only the region is simulated."""
-    left, top = max(region.left, 0), max(region.top, 0)
-    part = np.s_[top : max(region.top + region.side, 0), left : max(region.left + region.side, 0)]
-    if not image[part].size:
-        return np.zeros((EVENT_BINS, size, size), np.float32)
+    """The voxels that a random sensor would give between two frames.
+
+    Only the region is simulated, and of a large one only four pixels a voxel.
+    """
+    side = min(region.side, 2 * size)
     sensor = Sensor(threshold=random.uniform(0.12, 0.4), noise_hz=10 ** random.uniform(-1.5, 0.5))
     simulator = Simulator(sensor, int(random.integers(2**32)))
-    simulator.restart(before[part], 0)
-    events = simulator.step(image[part], SECOND // 30)
-    return voxel_grid(events, (region.left - left, region.top - top, region.side), size)
+    simulator.restart(crop(before, region, side), 0)
+    return voxel_grid(simulator.step(crop(image, region, side), SECOND // 30), (0, 0, side), size)
 
 
 class Cutter:

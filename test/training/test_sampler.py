@@ -75,6 +75,16 @@ def test_absent_crops_do_not_show_the_targets_centre(film):
         assert present == (0 <= x < 224 and 0 <= y < 224 and bool(image[0, y, x] > 100))
 
 
+@pytest.mark.parametrize("model", ["wdt-small", "hftrack-small"])
+def test_degraded_clips_keep_their_templates_and_events(film, model):
+    torch.manual_seed(0)
+    folder = film()
+    clean, spoilt = (next(clips(folder, model, degraded=share).batches(range(1), CPU)) for share in (0, 0.6))
+    assert 4 < (clean.searches != spoilt.searches).flatten(1).any(1).sum() < 15
+    torch.testing.assert_close((spoilt.templates, spoilt.voxels), (clean.templates, clean.voxels))
+    assert spoilt.present.all() == (model == "hftrack-small")  # in a black frame only events show the target
+
+
 def test_a_batch_depends_only_on_its_number(film):
     folder = film()
     alone = list(clips(folder, "hftrack-small", count=2).batches(range(4), CPU))
