@@ -10,7 +10,7 @@ import numpy as np
 
 from hftrack_ros.datasets.footage import ImageFiles, to_bgr
 from hftrack_ros.errors import HftrackError
-from hftrack_ros.events.types import Events, as_events
+from hftrack_ros.events.types import Events, Frame, as_events
 
 _SAME_PICTURE = 8.0  # mean difference in grey levels; export as JPEG costs about 1
 
@@ -43,10 +43,8 @@ class ExportedImages(ImageFiles):
         """Each image's start and end in microseconds."""
         from hftrack_ros.recordings.aedat4 import Aedat4  # dv-processing is an extra
 
-        frames = [
-            (each.stamp // 1000, _thumbnail(each.image))
-            for each in Aedat4(self._recording).read(events=False)
-        ]  # type: ignore[union-attr]
+        items = Aedat4(self._recording).read(events=False)
+        frames = [(each.stamp // 1000, _thumbnail(each.image)) for each in items if isinstance(each, Frame)]
         count = len(self._names)
         if len(frames) < max(count, 2):
             raise HftrackError(f"{self._recording}: has {len(frames)} frames for {count} images")

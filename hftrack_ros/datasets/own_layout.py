@@ -9,7 +9,7 @@ from hftrack_ros.datasets.recorded import VIDEO_SUFFIXES, Recorded
 from hftrack_ros.datasets.sequence import Sequence
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.recordings.pictures import list_images
-from hftrack_ros.tracking.options import Options
+from hftrack_ros.tracking.parameters import ParameterFile
 
 
 class Own(Sequence):
@@ -23,13 +23,6 @@ class Own(Sequence):
     def _lines(self, name: str) -> tuple[str, ...]:
         return tuple(read_names(self.folder / name)) if (self.folder / name).is_file() else ()
 
-    def _options(self) -> Options:
-        if not (path := self.folder / "params.yaml").is_file():
-            return Options()
-        from hftrack_ros.tracking.parameters import ParameterFile
-
-        return ParameterFile(path).options
-
     def _open_footage(self) -> Footage:
         for found in filter(None, self._candidates()):
             if len(found) > 1:
@@ -38,7 +31,9 @@ class Own(Sequence):
             images = list_images(found[0]) if found[0].is_dir() and not _is_bag(found[0]) else []
             if images:
                 return ImageFiles(images)
-            return Recorded(found[0], self._options(), *self._lines("topics.txt")[:2])
+            params = self.folder / "params.yaml"
+            options = ParameterFile(params if params.is_file() else None).options
+            return Recorded(found[0], options, *self._lines("topics.txt")[:2])
         raise HftrackError(f"{self.folder}: has labels, but no video, bag, aedat4 file or images")
 
     def _candidates(self) -> Iterator[list[Path]]:

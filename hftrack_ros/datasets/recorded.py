@@ -66,7 +66,7 @@ class Recorded(Footage):
         return len(self._copy)
 
     def frame(self, index: int) -> np.ndarray:
-        return cv2.imdecode(self._copy[index][0].load(), cv2.IMREAD_COLOR)
+        return np.asarray(cv2.imdecode(self._copy[index][0].load(), cv2.IMREAD_COLOR))
 
     def events(self, index: int) -> Events | None:
         return self._copy[index][1].load()

@@ -50,17 +50,17 @@ class Dark(Degraded):
 
     def degrade(self, image: np.ndarray) -> np.ndarray:
         if len(self._noise) != image.size + self._SLACK:  # drawn once; each frame takes a new stretch of it
-            noise = 128.5 + 4 * self.random.standard_normal(image.size + self._SLACK, np.float32)
-            self._noise = noise.astype(np.uint8)
+            drawn = self.random.standard_normal(image.size + self._SLACK, np.float32)
+            self._noise = (128.5 + 4 * drawn).astype(np.uint8)
         noise = self._noise[self.random.integers(self._SLACK) :][: image.size].reshape(image.shape)
         return cv2.addWeighted(image, 0.03, noise, 1, -128)
 
 
 class Bright(Degraded):
-    """Blown out: everything above grey level 32 turns white."""
+    """Six times the light: everything above grey level 42 turns white."""
 
     def degrade(self, image: np.ndarray) -> np.ndarray:
-        return cv2.convertScaleAbs(image, alpha=6, beta=64)
+        return cv2.convertScaleAbs(image, alpha=6)
 
 
 class Blur(Degraded):

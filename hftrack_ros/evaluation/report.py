@@ -53,7 +53,7 @@ def suite_rows(
 
     `scores` is by condition, then tracker. Each `difference` is from the first tracker, paired by video.
     """
-    groups = {name: (name,) for name in scores}
+    groups: dict[str, tuple[str, ...]] = {name: (name,) for name in scores}
     groups |= {name: GROUPS[name] for name in ("degraded", "absences") if set(GROUPS[name]) <= set(scores)}
     rows: list[Row] = []
     for group, conditions in groups.items():

@@ -124,7 +124,7 @@ def _between(before: np.ndarray, after: np.ndarray, steps: int) -> Iterator[np.n
     if steps < 2 or min(before.shape) < 32:  # the flow needs room for its patches
         return
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST).calc(before, after, None)  # type: ignore[call-overload]
-    grid = np.dstack(np.indices(before.shape, np.float32)[::-1])
+    grid = np.indices(before.shape, np.float32)[::-1].transpose(1, 2, 0).copy()
     for step in range(1, steps):
         share = step / steps
         early, late = (
@@ -144,7 +144,7 @@ def _count(
         change, up, down = level[i] - reference[i], on[i], off[i]
         crossed = np.int32(change / (up if change > 0 else down))
         steps[i] = crossed
-        total += abs(crossed)
+        total += int(abs(crossed))
     return total
 
 
