@@ -35,7 +35,7 @@ def run(
     truths = read_truths(truth, protocol, names)
     rules = PROTOCOLS[protocol]
     scores = Scores(rules, read_results(results, truths, cut_surplus=rules.toolkit), truths)
-    title = f"{len(truths)} videos, {protocol} protocol"
+    title = f"{protocol} protocol"
     if plot:
         check_output(plot, [truth, names])
         plot_curves(plot, title, {results.resolve().stem: scores})

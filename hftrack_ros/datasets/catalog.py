@@ -92,7 +92,7 @@ def _recognise(folder: Path, entries: dict[str, str]) -> list[Sequence] | None:
             return [Fe108(rects[0])]
         rects = [file for file in sorted(rects) if file.stat().st_size > 2]  # Human4's first file is empty
         if len(rects) == 1:
-            return [Otb(rects[0])]
+            return [Otb(rects[0]) if "img" in entries else Own(rects[0])]
         return [Otb(file, f"{folder.name}-{file.stem.rpartition('.')[2]}") for file in rects]
     if "groundtruth.txt" not in entries:
         return None

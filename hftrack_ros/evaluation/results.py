@@ -71,8 +71,8 @@ def read_results(path: Path, truths: Mapping[str, Truth], cut_surplus: bool) -> 
 
 
 def _result_file(folder: AnyPath, name: str) -> AnyPath:
-    repeat = folder / f"{name}/{name}_001.txt"
-    return repeat if repeat.is_file() else folder / f"{name}.txt"
+    files = [folder / form for form in (f"{name}.txt", f"{name}.TXT", f"{name}/{name}_001.txt")]
+    return next((file for file in files if file.is_file()), files[0])
 
 
 def write_submission(path: Path, benchmark: str, tracks: Mapping[str, Track]) -> None:

@@ -113,7 +113,7 @@ class Suite:
             scores.setdefault(condition, {})[label] = Scores(
                 PROTOCOLS[protocol], boxes, self.truths[condition]
             )
-        title = f"{len(self.sequences)} videos, {protocol} protocol" + ", simulated events" * self.simulated
+        title = f"{len(self.sequences)} video(s), {protocol} protocol" + ", simulated events" * self.simulated
         report: dict[str, Any] = {"title": title, "protocol": protocol, "simulated_events": self.simulated}
         report |= {"results": suite_rows(scores, tracks), "submissions": []}
         if not self._out:
@@ -155,7 +155,7 @@ def _identity(entrant: Entrant) -> dict[str, object]:
 def _code_digest() -> str:
     package = Path(__file__).parents[1]
     files = sorted(
-        file for part in ("tracking", "models", "engines") for file in (package / part).glob("*.py")
+        file for part in ("tracking", "models", "engines") for file in (package / part).rglob("*.py")
     )
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 

@@ -17,6 +17,7 @@ STATE_COLOURS: dict[State, Colour] = {
 }
 _EVENT_COLOURS = np.array([(255, 130, 30), (60, 60, 255)], np.uint16)  # OFF blue, ON red
 _EVENTS_PER_PIXEL = 0.08  # more than this would hide the frame
+_MAX_EVENTS = 60_000  # bounds the time on a large frame
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -57,7 +58,7 @@ def status_line(rate: float | None = None, latency: float | None = None, note: s
 def _draw_events(canvas: np.ndarray, events: Events) -> None:
     """Tint each event's pixel. Of too many, the newest are kept: they should lie on this frame's edges."""
     height, width = canvas.shape[:2]
-    limit = int(_EVENTS_PER_PIXEL * height * width) + 1
+    limit = min(int(_EVENTS_PER_PIXEL * height * width) + 1, _MAX_EVENTS)
     x, y, p = events.x, events.y, events.p
     if len(events) > limit:
         sample = np.sort(events.t[:: len(events) // 1024 + 1])

@@ -150,6 +150,17 @@ def test_score_reports_attributes_plots_and_cut_rows(toolkit, tmp_path, capsys, 
     assert "[red]a.txt: has 3 boxes for 2 frames" in caplog.text
 
 
+def test_naming_the_boxes_folder_still_finds_the_flags_beside_it(tmp_path, capsys):
+    for name, text in (
+        ("gt_rect/a.txt", "1,1,9,9\n" * 2),
+        ("absent/a.txt", "0\n1\n"),
+        ("out/a.TXT", "1 1 9 9\n" * 2),
+    ):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    assert score(capsys, tmp_path / "out", tmp_path / "gt_rect", "--protocol", "visevent")["precision"] == 50
+
+
 @pytest.mark.parametrize(
     ("protocol", "remove", "message"),
     [
