@@ -15,6 +15,7 @@ from hftrack_ros.training.batch import Batch
 from hftrack_ros.training.config import RecordedData, TrainConfig
 from hftrack_ros.training.losses import Objective, means
 from hftrack_ros.training.monitor import Monitor
+from hftrack_ros.training.replay import Replay
 from hftrack_ros.training.schedule import draw_seed, keep_share, learning_rate
 from hftrack_ros.training.start import build_network, build_optimiser, load_start, set_training
 from hftrack_ros.training.store import BEST, MODEL, Progress, Store
@@ -22,6 +23,7 @@ from hftrack_ros.training.synthetic.bank import Bank
 from hftrack_ros.training.synthetic.source import SyntheticSource
 
 Source = Callable[[], Batch]
+Pass = Callable[[], dict[str, Tensor]]
 
 
 def train(config: TrainConfig, source: Source | None = None) -> Path:
@@ -80,6 +82,9 @@ class Trainer:
         if accelerator.scaler and self.progress.scaler:
             accelerator.scaler.load_state_dict(self.progress.scaler)
         self.trained = [each for each in self.objective.parameters() if each.requires_grad]
+        self.replays = (self.device.type, processes, config.data.kind) == ("cuda", 1, "synthetic") and not (
+            config.compile or config.eliminate_over
+        )
         self.monitor: Monitor | None = None
         self.validation: Callable[[], list[dict[str, Tensor]]] | None = None
 
@@ -93,9 +98,9 @@ class Trainer:
             )
         with closing(self.monitor) if self.monitor else nullcontext():
             self._begin()
-            rows = []
+            one_pass, rows = self._one_pass(source), []
             while progress.step < config.steps:
-                rows += self._step(source)
+                rows += self._step(one_pass)
                 progress.step += 1
                 saves = progress.step % config.save_every == 0 or progress.step == config.steps
                 if saves or progress.step % config.log_every == 0:
@@ -148,7 +153,18 @@ class Trainer:
         else:
             self._validate()
 
-    def _step(self, source: Source) -> list[dict[str, Tensor]]:
+    def _one_pass(self, source: Source) -> Pass:
+        """What takes a batch, adds its share to the gradients and returns its losses."""
+        share = self.accelerator.num_processes / self.progress.passes
+
+        def work() -> dict[str, Tensor]:
+            losses = self.forward(source())
+            self.accelerator.backward(share * losses["loss"])
+            return {name: value.detach() for name, value in losses.items()}
+
+        return Replay(work) if self.replays else work
+
+    def _step(self, one_pass: Pass) -> list[dict[str, Tensor]]:
         """One update. Nothing here waits for the device."""
         config, step, accelerator = self.config, self.progress.step, self.accelerator
         for group in self.optimiser.param_groups:
@@ -158,14 +174,11 @@ class Trainer:
         draws, rows = self._draws(step, step + 1), []
         for draw in draws:
             torch.manual_seed(draw_seed(config.seed, draw))
-            batch = source()
             with nullcontext() if draw == draws[-1] else accelerator.no_sync(self.wrapped):
-                losses = self.forward(batch)
-                accelerator.backward(losses["loss"] / len(draws))
-            rows.append({name: value.detach() for name, value in losses.items()})
+                rows.append(one_pass())
         accelerator.clip_grad_norm_(self.trained, config.clip_norm)
         self.optimiser.step()
-        self.optimiser.zero_grad()
+        self.optimiser.zero_grad(set_to_none=not self.replays)
         return rows
 
     def _log(self, rows: list[dict[str, Tensor]]) -> None:

@@ -6,7 +6,7 @@ from torch import Tensor
 from hftrack_ros.models.config import ModelConfig
 from hftrack_ros.training.batch import Batch
 from hftrack_ros.training.synthetic.bank import Bank
-from hftrack_ros.training.synthetic.camera import EventCamera, luminance, photograph, spoil
+from hftrack_ros.training.synthetic.camera import EventCamera, photograph, spoil
 from hftrack_ros.training.synthetic.dice import Dice, pick
 from hftrack_ros.training.synthetic.scene import Scene, Stage
 
@@ -41,9 +41,13 @@ class Shoot:
             recent = torch.where(far, bank.draw_within(bank.track[rows]), bank.nearby(rows, 0.03))
             second, same = self._template(recent, far * 0.7 + 0.3, False), dice.chance(0.1)
             views.append(tuple(pick(same, a, b) for a, b in zip(views[0], second, strict=True)))
-        templates, sizes, template_voxels = (torch.stack(each, 1) for each in zip(*views, strict=True))
+        templates, sizes, template_voxels = (
+            torch.stack(each, 1).contiguous() for each in zip(*views, strict=True)
+        )
         shots = [self._search() for _ in range(frames)]
-        searches, boxes, present, voxels = (torch.stack(each, 1) for each in zip(*shots, strict=True))
+        searches, boxes, present, voxels = (
+            torch.stack(each, 1).contiguous() for each in zip(*shots, strict=True)
+        )
         events = (template_voxels, voxels) if self.model.uses_events else ()
         return Batch(templates, sizes, searches, boxes, present, *events)
 
@@ -135,5 +139,5 @@ class Shoot:
         image, blind = spoil(image, spoilt)
         cells = size // self.model.event_shrink
         times = torch.linspace(-1, 0, SUBSTEPS + 1, device=dice.device)
-        voxels = self.sensor.voxels(luminance(scene.draw(centre, side, cells, times)))
+        voxels = self.sensor.voxels(scene.grey().draw(centre, side, cells, times)[:, 0])
         return image * within, voxels * inside(cells), blind

@@ -36,7 +36,7 @@ class Pose(NamedTuple):
 class Layer(NamedTuple):
     """A texture in a pose. Points are (B, N, 2)."""
 
-    texture: Tensor  # (B, 3 or 4, h, w) in 0-255
+    texture: Tensor  # (B, C, h, w) in 0-255; a cut-out's last channel is its opacity
     anchor: Tensor  # (B, 4): the object's centre and unit in the texture
     pose: Pose
     velocity: Pose  # per frame
@@ -73,8 +73,11 @@ class Layer(NamedTuple):
 
     def draw(self, mesh: Tensor, times: Tensor, size: int, padding: str) -> Tensor:
         """The layer over a crop's mesh, (B, C, K * size, size): the K times stand one above the other."""
-        coarse = self.to_texture(mesh, times).view(-1, MESH, MESH, 2).permute(0, 3, 1, 2)
-        grid = F.interpolate(coarse, size, mode="bilinear", align_corners=True).permute(0, 2, 3, 1)
+        knots = torch.linspace(0, MESH - 1, size, device=mesh.device)[:, None]
+        spread = (1 - (knots - torch.arange(MESH, device=mesh.device)).abs()).clamp(min=0)  # linear weights
+        across = torch.kron(spread, torch.eye(2, device=mesh.device))
+        rows = self.to_texture(mesh, times).reshape(-1, MESH, 2 * MESH) @ across.T
+        grid = torch.bmm(spread.expand(len(rows), -1, -1), rows)
         return F.grid_sample(self.texture, grid.reshape(len(mesh), -1, size, 2), "bilinear", padding, False)
 
     def _ripple(self, points: Tensor, bend: Tensor) -> Tensor:

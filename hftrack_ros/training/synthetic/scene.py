@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from hftrack_ros.training.synthetic.bank import Bank
+from hftrack_ros.training.synthetic.camera import luminance
 from hftrack_ros.training.synthetic.dice import Dice, pick
 from hftrack_ros.training.synthetic.layers import Layer, Pose, crop_mesh, random_ripples
 
@@ -51,20 +52,32 @@ class Scene(NamedTuple):
             clear = clear * (1 - cover * ~behind[:, None])
         return clear.mean(1)
 
+    def grey(self) -> "Scene":
+        def drained(texture: Tensor) -> Tensor:
+            return torch.cat([luminance(texture)[:, None], texture[:, 3:]], 1)
+
+        background, target, *others = (
+            layer._replace(texture=drained(layer.texture))
+            for layer in (self.background, self.target, *self.others)
+        )
+        return self._replace(
+            background=background, target=target, sprites=drained(self.sprites), others=others
+        )
+
     def draw(self, centre: Tensor, side: Tensor, size: int, times: Tensor) -> Tensor:
-        """A square of each scene at each time, (B, 3, K, size, size) in 0-255."""
+        """A square of each scene at each time, (B, C, K, size, size) in 0-255."""
         mesh, split = crop_mesh(centre, side, size), len(self.target.texture)
         first, rest = slice(split), slice(split, None)
         sprite = part(self.target._replace(texture=self.sprites), rest).draw(mesh[rest], times, size, "zeros")
         ground = part(self.background, rest).draw(mesh[rest], times, size, "reflection")
-        cover = sprite[:, 3:] / 255
+        cover = sprite[:, -1:] / 255
         photo = part(self.target, first).draw(mesh[first], times, size, "zeros")
-        image = torch.cat([photo, ground.lerp_(sprite[:, :3], cover)])
+        image = torch.cat([photo, ground.lerp_(sprite[:, :-1], cover)])
         for layer, behind in zip(self.others, self.behind, strict=True):
             other = layer.draw(mesh, times, size, "zeros")
-            weight = other[:, 3:] / 255
+            weight = other[:, -1:] / 255
             weight[rest] *= 1 - cover * behind[rest].view(-1, 1, 1, 1)
-            image.lerp_(other[:, :3], weight)
+            image.lerp_(other[:, :-1], weight)
         return image.unflatten(2, (-1, size))
 
 

@@ -1,8 +1,8 @@
 """Synthetic clips as a source of batches."""
 
+from dataclasses import dataclass
 from typing import Literal
 
-import torch
 from pydantic import Field
 
 from hftrack_ros.models.config import ModelConfig, Strict
@@ -18,22 +18,14 @@ class SyntheticData(Strict):
     materials: list[Material] = Field(min_length=1)
 
 
+@dataclass(frozen=True)
 class SyntheticSource:
-    """Each call gives a new batch, drawn by torch's generator. It is valid until the next call."""
+    """Each call gives a new batch, drawn by torch's generator."""
 
-    def __init__(self, bank: Bank, model: ModelConfig, count: int, frames: int) -> None:
-        self._make = lambda: Shoot(bank, model, count).batch(frames)
-        self._graph = None
-        if bank.photos.is_cuda:
-            # A batch is thousands of small kernels, which take longer to launch than to run.
-            self._make()
-            torch.cuda.empty_cache()
-            self._graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(self._graph):
-                self._batch = self._make()
+    bank: Bank
+    model: ModelConfig
+    count: int
+    frames: int
 
     def __call__(self) -> Batch:
-        if self._graph is None:
-            return self._make()
-        self._graph.replay()
-        return self._batch
+        return Shoot(self.bank, self.model, self.count).batch(self.frames)
