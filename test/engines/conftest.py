@@ -8,7 +8,7 @@ _FUSION = FusionConfig(ffe_hidden=16, sid_width=32, sid_heads=1, sid_depth=2)
 _CHANGES = {
     "hftrack-base": {"encoder": _VIT, "fusion": _FUSION},
     "wdt-vit": {"encoder": _VIT, "wave": WaveConfig(taps=None)},
-    "wdt-hivit": {"encoder": HivitConfig(width=64, depth=2, heads=2, stem_depth=1)},
+    "wdt-hivit": {"encoder": HivitConfig(width=256, depth=2, heads=2, stem_depth=1)},
 }
 
 

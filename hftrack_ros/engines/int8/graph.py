@@ -1,5 +1,6 @@
 """An ONNX graph in a form that is easy to edit."""
 
+import copy
 from collections import defaultdict
 from typing import Any
 
@@ -16,8 +17,10 @@ class Graph:
     """Nodes in running order, and constants as arrays."""
 
     def __init__(self, model: onnx.ModelProto) -> None:
-        self.nodes = list(model.graph.node)
         self.constants = {each.name: numpy_helper.to_array(each) for each in model.graph.initializer}
+        model.graph.ClearField("initializer")
+        model = copy.deepcopy(model)  # any part of the original would keep all its memory
+        self.nodes = list(model.graph.node)
         self.inputs, self.outputs = list(model.graph.input), list(model.graph.output)
         self._version, self._opsets = model.ir_version, list(model.opset_import)
 
@@ -53,8 +56,8 @@ class Graph:
             if needed.intersection(node.output):
                 needed.update(node.input)
                 nodes.append(node)
-        constants = [numpy_helper.from_array(v, name) for name, v in self.constants.items() if name in needed]
-        graph = helper.make_graph(nodes[::-1], "hftrack", self.inputs, outputs, constants)
-        return helper.make_model(
-            graph, ir_version=self._version, opset_imports=self._opsets
-        ).SerializeToString()
+        graph = helper.make_graph(nodes[::-1], "hftrack", self.inputs, outputs)
+        model = helper.make_model(graph, ir_version=self._version, opset_imports=self._opsets)
+        for name in sorted(needed.intersection(self.constants)):  # last, since each helper copies its input
+            model.graph.initializer.append(numpy_helper.from_array(self.constants[name], name))
+        return model.SerializeToString()

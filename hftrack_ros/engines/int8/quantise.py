@@ -12,7 +12,9 @@ from hftrack_ros.engines.int8.graph import Graph, attributes
 from hftrack_ros.engines.int8.rounding import DENSE_LIMIT, DEPTHWISE_LIMIT, round_jointly, weight_steps
 
 FEW_CHANNELS = 8  # layers this narrow are cheap, and are the first or last: they stay float
-PIXELS = "crops"
+# A few tokens in a ViT's MLP are 50 times the rest. Inputs this wide are scaled token by token.
+WIDE = 1024
+PIXELS, CONTRIB = "crops", "com.microsoft"
 
 
 def is_depthwise(conv: NodeProto) -> bool:
@@ -116,19 +118,25 @@ class Quantiser:
     def _sum(self, add: NodeProto) -> str:
         name, (first, second) = add.output[0], map(self._read, add.input)
         output, *grid = self._declare(name, *self.ranges[name].grid())
-        self._emit("QLinearAdd", [*first, *second, *grid], output, domain="com.microsoft")
+        self._emit("QLinearAdd", [*first, *second, *grid], output, domain=CONTRIB)
         self._emit("DequantizeLinear", self.bytes[name], name)
         return name
 
     def _linear(self, product: NodeProto) -> str:
-        weights = self.graph.constants[product.input[1]]
+        (source, matrix), name = product.input, product.output[0]
+        weights = self.graph.constants[matrix]
         steps = weight_steps(weights.T, DENSE_LIMIT)
-        whole = np.rint(weights / steps)
-        inputs = [product.input[0], self.graph.constant(whole, np.int8), self.graph.constant(steps)]
-        name = product.output[0]
+        kernel = [self.graph.constant(np.rint(weights / steps), np.int8), self.graph.constant(steps)]
+        if len(weights) >= WIDE:
+            self._emit("ReduceMax", [source], name + "/peak", axes=[-1])
+            self._emit("Max", [name + "/peak", self.graph.constant(1)], name + "/size")
+            self._emit("Div", [source, name + "/size"], name + "/even")
+            self._emit("DynamicQuantizeMatMul", [name + "/even", *kernel], name + "/small", domain=CONTRIB)
+            self._emit("Mul", [name + "/small", name + "/size"], name)
+            return name
         if add := self._only_reader(product, "Add"):
             bias = add.input[0] if add.input[1] == name else add.input[1]
             if bias in self.graph.constants and self.graph.constants[bias].shape == steps.shape:
-                inputs, name = [*inputs, "", bias], add.output[0]
-        self._emit("DynamicQuantizeMatMul", inputs, name, domain="com.microsoft")
+                kernel, name = [*kernel, "", bias], add.output[0]
+        self._emit("DynamicQuantizeMatMul", [source, *kernel], name, domain=CONTRIB)
         return name

@@ -18,7 +18,8 @@ def open_session(model: bytes | str, threads: int = 1) -> Session:
     options.intra_op_num_threads, options.log_severity_level = threads, 3
     # A spinning thread fights the rest of the robot for its core.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return Session(model, options, ["CPUExecutionProvider"])
+    # This fusion takes five times as long as the sum and the norm apart.
+    return Session(model, options, ["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"])
 
 
 def fold_constants(source: str, target: str) -> None:

@@ -20,7 +20,7 @@ LOOP = 10  # frames
 
 
 class Footage:
-    """A loop of frames. Targets are a ninth of the image's height across; `empty` is the scene without them."""
+    """A loop of frames. A target is a ninth of the image's height across; `empty` has none."""
 
     def __init__(self, size: tuple[int, int] = SIZES["720p"], targets: int = 1) -> None:
         random, (width, height) = np.random.default_rng(0), size

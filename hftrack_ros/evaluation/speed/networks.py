@@ -48,7 +48,7 @@ def answer(engine: Engine, scene: Scene, events: bool = True) -> Found:
 
 
 def agreement(engine: Engine, reference: Engine, count: int, events: bool = True) -> float:
-    """The mean IoU of two engines' boxes at the reference's best cell, on scenes that calibration has not seen."""
+    """The mean IoU of two engines' boxes at the reference's best cell, on scenes new to calibration."""
     overlaps = []
     for scene in scenes(engine.config, count, seed=1):
         ours, theirs = answer(engine, scene, events), answer(reference, scene, events)

@@ -46,7 +46,7 @@ def timed(work: Callable[..., object], *arguments: object) -> float:
 
 
 def race(laps: dict[str, Lap], seconds: float) -> dict[str, float]:
-    """Each runner's median lap. They take turns, so that a busy moment slows all alike; the first turn warms up."""
+    """Each runner's median lap. They take turns, so a busy moment slows all alike. One turn warms up."""
     for lap in laps.values():
         lap()
     rounds: list[list[float]] = []
