@@ -24,7 +24,7 @@ def run(
     topics = recording.topics if isinstance(recording, Bag) else []
     summary = {"kind": recording.kind, **summarise(recording.read())}
     if as_json:
-        listed = [{"name": topic.name, "type": topic.msgtype, "messages": topic.count} for topic in topics]
+        listed = [{"name": topic.name, "type": topic.msgtype, "messages": topic.messages} for topic in topics]
         print(json.dumps({**summary, "topics": listed}, indent=2))
     else:
         for key, value in summary.items():
@@ -34,6 +34,6 @@ def run(
                     "{}x{}".format(*value) if isinstance(value, list) else value,
                 )
         for topic in topics:
-            print(f"{'topic':16} {topic.name} ({topic.msgtype}), {topic.count} messages")
+            print(f"{'topic':16} {topic.name} ({topic.msgtype}), {topic.messages} messages")
     if summary["damage"]:
         raise HftrackError(summary["damage"])

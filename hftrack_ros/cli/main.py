@@ -22,6 +22,7 @@ COMMANDS: dict[str, str] = {
     "import-ostrack": "import_ostrack",
     "play": "play",
     "demo": "demo",
+    "soak": "soak",
 }
 
 

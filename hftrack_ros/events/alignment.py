@@ -89,7 +89,8 @@ class Aligner:
         """Time has jumped back: is this the recording again, or the same scene with its clock set?"""
         assert self._first is not None
         if self._live:
-            return self._stamps[-1] - frame.stamp < _DAY
+            # We may have missed the start of this loop or of the first. No bag is a day long.
+            return -_DAY < frame.stamp - self._first.stamp < SECOND
         return frame.stamp == self._first.stamp and np.array_equal(frame.image, self._first.image)
 
     def deadline(self, timeout: float) -> float | None:

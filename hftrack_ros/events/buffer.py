@@ -57,6 +57,7 @@ class EventBuffer:
 
     def __init__(self, options: EventOptions, counts: Counter[str]) -> None:
         self._options, self._counts = options, counts
+        self._time_offset = round(options.time_offset * SECOND)
         self._batches: deque[_Batch] = deque()
         self._held = 0  # events in those
         # When time jumps back, one stream gets there first.
@@ -71,9 +72,11 @@ class EventBuffer:
 
     def push(self, packet: Packet) -> None:
         """Take the next packet."""
-        self._counts.update(
-            packets=1, events=len(packet.events), lost_packets=packet.lost, invalid_events=packet.invalid
-        )
+        counts = self._counts
+        counts["packets"] += 1
+        counts["events"] += len(packet.events)
+        if packet.lost or packet.invalid:
+            counts.update(lost_packets=packet.lost, invalid_events=packet.invalid)
         if len(packet.events):
             events, until = in_order(packet.events)
             if events is not packet.events:
@@ -158,7 +161,7 @@ class EventBuffer:
             self._batches, self._held, self._left_behind = deque(), 0, old_times
 
     def _offset(self, batch: _Batch) -> int:
-        return self.clock.choose(batch.offsets) + round(self._options.time_offset * SECOND)
+        return self.clock.choose(batch.offsets) + self._time_offset
 
     def _end(self, batch: _Batch) -> int:
         return batch.until + self._offset(batch)
@@ -189,17 +192,18 @@ class EventBuffer:
         pieces, rest = [], []
         while batches and start - self._end(batches[-1]) < _HORIZON:  # a wild stamp must not drain it
             batch = batches.popleft()
-            offset, closes = self._offset(batch), self._closes(batch, end)
-            low, high = batch.events.t.searchsorted([start - offset, end - offset]).tolist()
+            offset, closes, t = self._offset(batch), self._closes(batch, end), batch.events.t
+            whole = not len(t) or (start - offset <= int(t[0]) and int(t[-1]) < end - offset)
+            low, high = (0, len(t)) if whole else t.searchsorted([start - offset, end - offset]).tolist()
             self._held -= high if batches is self._batches else 0
             self._counts["unused_events"] += low
             if high > low:
-                whole = high - low == len(batch.events)
                 pieces.append((batch.events if whole else batch.events[low:high], offset))
-            if closes or high < len(batch.events) or not batches:
-                rest.append(replace(batch, events=batch.events[high:]))
-            else:
-                self._edges.extend(edge + offset for edge in batch.triggers.tolist())
+            if closes or high < len(t) or not batches:
+                batch.events = batch.events[high:]
+                rest.append(batch)
+            elif len(batch.triggers):
+                self._edges.extend((batch.triggers + offset).tolist())
             if closes:
                 break
         batches.extendleft(reversed(rest))

@@ -34,9 +34,9 @@ class Clock:
         self._by_header, self._by_arrival = Envelope(), Envelope()
         self._frame: Frame | None = None
         self._packet: Packet | None = None
-        self._until = 0
+        self._span = (0, 0)  # of the last packet, in sensor time
         self._packet_came_last = False
-        self._leads: deque[tuple[int, int]] = deque(maxlen=15)  # of event time and header time over frames
+        self._leads: deque[tuple[int, ...]] = deque(maxlen=15)  # of event time and header time over frames
         self._frame_lags: deque[int] = deque(maxlen=15)
         self._replay_lag = 0  # arrival less frame stamp, where that is no camera's delay but another clock
         self.offsets = Offsets(0, 0)
@@ -86,7 +86,7 @@ class Clock:
             lag = min(self._frame_lags)
             self._replay_lag = 0 if 0 <= lag < SECOND else lag
         if self._packet_came_last:
-            self._compare(self._until)
+            self._compare()
         self._packet_came_last = False
 
     def see_packet(self, packet: Packet, first: int, until: int) -> Offsets:
@@ -101,25 +101,27 @@ class Clock:
         by_header = self._by_header.update(stamped_at, packet.stamp)
         by_arrival = 0 if packet.arrival is None else self._by_arrival.update(until, packet.arrival)
         self.offsets = Offsets(by_header, by_arrival)
-        self._packet, self._until = packet, until
+        self._packet, self._span = packet, (first, until)
         if not self._packet_came_last:
-            self._compare(first)
+            self._compare()
         self._packet_came_last = True
         return self.offsets
 
-    def _compare(self, sensor_time: int) -> None:
+    def _compare(self) -> None:
         """A frame and a packet have arrived one after the other, so they show about the same moment."""
         frame, packet = self._frame, self._packet
-        if frame is None or packet is None or self._choice == "shared":
+        if frame is None or packet is None:
             return
-        lead = sensor_time - frame.stamp
-        self._leads.append((lead, lead + self.offsets.header))
+        first, until = (time - frame.stamp for time in self._span)
+        self._leads.append(tuple(max(first + by, min(until + by, 0)) for by in (0, self.offsets.header)))
+        if self._choice == "shared":
+            return
         by_sensor, by_header = (median_low(map(abs, leads)) for leads in zip(*self._leads, strict=True))
         one_camera = frame.size == packet.size and (
             frame.frame_id == packet.frame_id or frame.size in _DAVIS_SIZES
         )
         apart = abs(self.offsets.header) > _LATENCY
-        may_share = self._choice == "auto" and by_sensor < (3 if one_camera else 1) * SECOND
+        may_share = self._choice == "auto" and by_sensor < (3 * SECOND if one_camera else SECOND // 4)
         header_fits_better = apart and by_header < min(by_sensor, SECOND)
         host_stamped = packet.host_stamped and by_header < 10 * SECOND
         if header_fits_better or (host_stamped and not (one_camera and may_share)):

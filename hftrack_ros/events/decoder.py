@@ -5,6 +5,7 @@ import numpy as np
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.events.codecs import Decoded, event_array, libcaer, libcaer_cmp, mono
 from hftrack_ros.events.codecs.evt3 import Evt3
+from hftrack_ros.events.jit import jit
 from hftrack_ros.events.types import SECOND, Packet
 from hftrack_ros.events.wire import Buffer, WireReader
 
@@ -46,9 +47,8 @@ class EventDecoder:
         if len(events):
             if not width or not height:
                 raise HftrackError(f"the event message gives its sensor's size as {width}x{height}")
-            x, y = events.x.view(np.uint16), events.y.view(np.uint16)
-            if x.max() >= width or y.max() >= height:
-                events = events[(x < width) & (y < height)]
+            if _any_outside(events.x, events.y, width, height):
+                events = events[(events.x.view(np.uint16) < width) & (events.y.view(np.uint16) < height)]
         return Packet(
             events,
             (width, height),
@@ -92,8 +92,17 @@ class EventDecoder:
         return 0
 
 
+@jit
+def _any_outside(x: np.ndarray, y: np.ndarray, width: int, height: int) -> bool:
+    right = bottom = np.uint16(0)
+    for i in range(len(x)):
+        right, bottom = max(right, np.uint16(x[i])), max(bottom, np.uint16(y[i]))  # negative is huge
+    return bool(right >= width or bottom >= height)
+
+
 def compile_decoders() -> None:
     """Compile the decoding loops now, so that the first message does not wait for them."""
     words = np.frombuffer(bytes(2), np.uint16)
     Evt3().decode(words)
-    libcaer_cmp.decode(words, 0)
+    events = libcaer_cmp.decode(words, 0).events
+    _any_outside(events.x, events.y, 1, 1)

@@ -14,43 +14,46 @@ class EventOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     clock: Literal["auto", "shared", "host", "trigger"] = Field(
-        "auto",
+        default="auto",
         description="How event time relates to frame stamps. shared: one clock, as in a DAVIS. "
         "host: estimate offset and drift to the host's clock. trigger: the same, then end each window at "
         "the frame's trigger edge. auto: shared or host, whichever fits.",
     )
     time_offset: float = Field(
-        0.0,
+        default=0.0,
         ge=-10.0,
         le=10.0,
         description="Seconds added to event times. It is positive if frames are stamped late.",
     )
     homography: tuple[float, ...] = Field(
-        IDENTITY,
+        default=IDENTITY,
         min_length=9,
         max_length=9,
         description="From event pixels to image pixels, row by row. The identity stands for none.",
     )
     homography_image_size: tuple[int, ...] = Field(
-        (0, 0),
+        default=(0, 0),
         min_length=2,
         max_length=2,
         description="Width and height of the images that the homography is for; zeros for any.",
     )
     event_calibration: str = Field(
-        "", description="The event camera's calibration file, as camera_calibration saves it."
+        default="", description="The event camera's calibration file, as camera_calibration saves it."
     )
     image_calibration: str = Field(
-        "", description="The frame camera's calibration file. The two together replace a homography."
+        default="", description="The frame camera's calibration file. The two together replace a homography."
     )
     hot_pixel_rate: float = Field(
-        100.0,
+        default=100.0,
         ge=0.0,
         le=1e6,
         description="Events a second above which a pixel with quiet neighbours is masked; 0 masks none.",
     )
     event_budget: float = Field(
-        20.0, ge=0.01, le=1000.0, description="Million events a second, past which events are shed evenly."
+        default=20.0,
+        ge=0.01,
+        le=1000.0,
+        description="Million events a second, past which events are shed evenly.",
     )
 
     @field_validator("homography")

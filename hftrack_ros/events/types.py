@@ -1,7 +1,7 @@
 """What cameras deliver: events as four parallel arrays, packets of them, and frames."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -39,13 +39,14 @@ class Events:
 
     def __getitem__(self, which: slice | np.ndarray) -> "Events":
         """The events that a slice, a mask or an index array picks."""
-        return replace(self, t=self.t[which], x=self.x[which], y=self.y[which], p=self.p[which])
+        arrays = self.t[which], self.x[which], self.y[which], self.p[which]
+        make = _unchecked if isinstance(which, slice) and which.step is None else Events
+        return make(*arrays, self.start, self.end, self.pitch)
 
     @staticmethod
     def empty(count: int = 0) -> "Events":
         """No events, or room for `count` that the caller fills."""
-        t, x, y, p = (np.empty(count, dtype) for dtype in _DTYPES.values())
-        return Events(t, x, y, p)
+        return _unchecked(*[np.empty(count, dtype) for dtype in _DTYPES.values()], None, None, 1.0)
 
     @staticmethod
     def join(batches: Sequence["Events"]) -> "Events":
@@ -54,6 +55,13 @@ class Events:
             return Events.empty()
         t, x, y, p = (np.concatenate([getattr(batch, name) for batch in batches]) for name in _DTYPES)
         return Events(t, x, y, p, pitch=batches[0].pitch)
+
+
+def _unchecked(*values: Any) -> Events:
+    """Events of arrays known to be right. Drivers send 1,000 packets a second, so the checks would show."""
+    events = object.__new__(Events)
+    events.__dict__.update(zip(Events.__match_args__, values, strict=False))
+    return events
 
 
 @dataclass(frozen=True, eq=False)

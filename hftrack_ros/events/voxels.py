@@ -7,6 +7,7 @@ from hftrack_ros.events.jit import jit
 from hftrack_ros.events.types import Events
 
 BINS = 3
+_BLOCK = 1024
 
 
 def voxel_grid(events: Events, region: tuple[int, int, int], size: int) -> np.ndarray:
@@ -51,14 +52,23 @@ def _scatter(
     cell_of: np.ndarray,
     grid: np.ndarray,
 ) -> None:
-    side = np.uint64(len(cell_of))
-    bins_per_ns = (BINS - 1) / max(end - start, 1)
-    for i in range(len(t)):
-        column, row = np.uint64(x[i] - left), np.uint64(y[i] - top)  # negative becomes huge
-        if (column < side) & (row < side) and start <= t[i] < end:
-            time = (t[i] - start) * bins_per_ns
-            plane = min(np.uint64(time), np.uint64(BINS - 2))
-            sign = np.float32(2 * int(p[i] > 0) - 1)
-            later = sign * np.float32(time - plane)
-            grid[plane, cell_of[row], cell_of[column]] += sign - later
-            grid[plane + np.uint64(1), cell_of[row], cell_of[column]] += later
+    side, cells = np.uint32(len(cell_of)), grid.shape[1]
+    voxels, plane = grid.reshape(-1), np.uint32(cells * cells)
+    bins_per_ns = np.float32((BINS - 1) / max(end - start, 1))
+    inside = np.empty(_BLOCK, np.uint32)
+    for first in range(0, len(t), _BLOCK):
+        # Whether an event is in the region cannot be predicted, so a block is sifted without branches.
+        count = np.uint32(0)
+        for i in range(np.uint32(first), np.uint32(min(first + _BLOCK, len(t)))):
+            inside[count] = i
+            count += np.uint32(max(np.uint32(x[i] - left), np.uint32(y[i] - top)) < side)  # negative is huge
+        for i in inside[:count]:
+            if start <= t[i] < end:
+                time = np.float32(t[i] - start) * bins_per_ns
+                earlier = np.int32(min(max(time, np.float32(0)), np.float32(BINS - 2)))
+                sign = np.float32(2 * np.int32(p[i] > 0) - 1)
+                share = sign * (time - np.float32(earlier))
+                row, column = cell_of[np.uint32(y[i] - top)], cell_of[np.uint32(x[i] - left)]
+                at = np.uint32(earlier * plane + row * cells + column)
+                voxels[at] += sign - share
+                voxels[at + plane] += share

@@ -9,6 +9,8 @@ from hftrack_ros.events.types import SECOND
 
 Buffer = bytes | bytearray | memoryview
 
+_LAYOUTS = {order: {code: struct.Struct(order + code) for code in "BiIQ"} for order in "<>"}
+
 
 class WireReader:
     """A cursor over one message: ROS 2's aligned CDR, or ROS 1's packed little-endian form."""
@@ -23,20 +25,27 @@ class WireReader:
             if kind not in (b"\0\0", b"\0\1"):
                 raise HftrackError(f"the message is not plain CDR: it starts with {kind.hex()}")
             self.order = "<" if kind[1] else ">"
+        self._layouts = _LAYOUTS[self.order]
 
     def take(self, count: int) -> memoryview:
         """The next `count` bytes, not copied."""
         start, self._position = self._position, self._position + count
         if self._position > len(self._data):
-            raise HftrackError(f"the message is cut short: {len(self._data)} bytes of {self._position}")
+            raise self._cut_short()
         return self._data[start : self._position]
 
     def number(self, code: str) -> int:
         """The next integer, of this `struct` code."""
-        size = struct.calcsize(code)
+        layout, at = self._layouts[code], self._position
         if not self.ros1:
-            self._position += -(self._position - 4) % size
-        return struct.unpack(self.order + code, self.take(size))[0]
+            at += -(at - 4) % layout.size
+        self._position = at + layout.size
+        if self._position > len(self._data):
+            raise self._cut_short()
+        return layout.unpack_from(self._data, at)[0]
+
+    def _cut_short(self) -> HftrackError:
+        return HftrackError(f"the message is cut short: {len(self._data)} bytes of {self._position}")
 
     def blob(self) -> memoryview:
         """The next uint8[]."""

@@ -1,6 +1,6 @@
 """ROS 1 and ROS 2 bags, read without ROS and without their type definitions."""
 
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -33,7 +33,7 @@ class Bag(Recording):
         self._ros1 = self.kind == "ROS 1 bag"
         counts: Counter[tuple[str, str]] = Counter()
         for part in self._parts:
-            counts.update({(topic.name, topic.msgtype): topic.count for topic in part.topics()})
+            counts.update({(topic.name, topic.msgtype): topic.messages for topic in part.topics()})
         self._topics = [Topic(*key, count) for key, count in sorted(counts.items())]
         if not self._topics:
             list(self._stored(()))  # names the damage, if that is the cause
@@ -41,7 +41,7 @@ class Bag(Recording):
         self.has_frames = bool(image_topic) or any(topic.msgtype in IMAGE_TYPES for topic in self._topics)
         self.has_events = bool(events_topic) or any(is_event_type(topic.msgtype) for topic in self._topics)
         with suppress(HftrackError):  # an ambiguous choice matters only once frames are read
-            self.frame_count = self.image_topic().count
+            self.frame_count = self.image_topic().messages
 
     @property
     def topics(self) -> list[Topic]:
@@ -115,7 +115,7 @@ class Bag(Recording):
         from hftrack_ros.recordings.writer import DEFINITIONS
 
         store = get_typestore(Stores.ROS2_HUMBLE)
-        for msgtype, text in (DEFINITIONS | self._parts[0].definitions).items():
+        for msgtype, text in ChainMap(*(part.definitions for part in self._parts), DEFINITIONS).items():
             store.register(
                 {k: v for k, v in get_types_from_msg(text, msgtype).items() if k not in store.fielddefs}
             )

@@ -22,7 +22,7 @@ class Topic(NamedTuple):
 
     name: str
     msgtype: str
-    count: int | None = None
+    messages: int | None = None
 
 
 class Message(NamedTuple):

@@ -16,6 +16,7 @@ IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tif
 DEFAULT_RATE = 30  # frames a second, where the files do not say
 
 _COUNTED = (".avi", ".m4v", ".mov", ".mp4")  # these state their frame count; for others it is a guess
+_TEXT = int.from_bytes(b"ansi", "little")  # FFmpeg plays a text file as a film of its letters
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -68,7 +69,7 @@ class Video(Recording):
 
     def _open(self) -> cv2.VideoCapture:
         capture = cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG)
-        if not capture.isOpened():
+        if not capture.isOpened() or capture.get(cv2.CAP_PROP_FOURCC) == _TEXT:
             raise HftrackError(f"{self.path}: not a bag, an aedat4 file or a video that can be read")
         return capture
 

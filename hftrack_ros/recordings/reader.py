@@ -32,7 +32,7 @@ def open_recording(
         raise HftrackError(f"{path}: is not a bag, so it has no topics to choose from")
     if path.is_dir():
         if not list_images(path):
-            raise HftrackError(f"{path}: the folder holds neither images nor a bag's .db3 or .mcap files")
+            raise HftrackError(f"{path}: the folder holds neither images nor a bag's files")
         return ImageFolder(path, bits, max_megapixels)
     with path.open("rb") as file:
         is_aedat = file.read(9) == b"#!AER-DAT"

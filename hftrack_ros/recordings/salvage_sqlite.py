@@ -17,10 +17,9 @@ _TOPIC = [type(None), str, str, str]  # id, name, type, serialization_format, an
 
 
 def scan_sqlite(path: Path) -> Iterator[Message]:
-    """Every whole message in time order, then EOFError unless the file is as long as it says."""
+    """Every whole message in time order, then EOFError."""
     with path.open("rb") as file:
-        header = file.read(100)
-        size = int.from_bytes(header[16:18], "big")
+        size = int.from_bytes(file.read(18)[16:], "big")
         size = 65536 if size == 1 else max(size, 512)
         pages = path.stat().st_size // size
         topics: dict[int, tuple[str, str]] = {}
@@ -40,8 +39,7 @@ def scan_sqlite(path: Path) -> Iterator[Message]:
         for time, number, cell in sorted(places.values()):
             _, (_, topic, _, data) = _row(file, _page(file, number, size), cell, whole=True)
             yield Message(time, *topics[topic], data)
-    if pages < int.from_bytes(header[28:32], "big") or not topics:
-        raise EOFError("it is cut short")
+    raise EOFError("it is cut short, or its tables cannot be read")
 
 
 def _page(file: BinaryIO, number: int, size: int) -> bytes:

@@ -1,11 +1,14 @@
 """The files of a ROS 1 or ROS 2 bag, and the serialized messages in each."""
 
+import shutil
+import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any
+from urllib.parse import quote
 
 from natsort import natsorted
 from rosbags.rosbag1 import Reader as Ros1Reader
@@ -17,18 +20,20 @@ from hftrack_ros.recordings.salvage import scan_mcap, scan_ros1, zstd
 from hftrack_ros.recordings.salvage_sqlite import scan_sqlite
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
-_FORMATS = {  # by a file's first bytes: its name, its indexed reader, and the scan for when that fails
+# By a file's first bytes: its name, its indexed reader, and the scan for when that fails.
+_FORMATS: dict[bytes, tuple[str, Any, Any]] = {
     b"#ROSBAG": ("ROS 1 bag", Ros1Reader, scan_ros1),
     b"\x89MCAP0\r": ("ROS 2 bag (mcap)", McapReader, scan_mcap),
     b"SQLite ": ("ROS 2 bag (sqlite3)", Sqlite3Reader, scan_sqlite),
 }
-_SUFFIXES = (".db3", ".mcap", ".db3.zstd", ".mcap.zstd")
+_SUFFIXES = (".bag", ".db3", ".mcap", ".db3.zstd", ".mcap.zstd")
 
 
 def storage_files(folder: Path) -> list[Path]:
-    """The parts of a ROS 2 bag, in order. They go by name, as a crashed recorder leaves no metadata."""
-    files = {f for f in folder.iterdir() if f.name.lower().endswith(_SUFFIXES) and f.name[0] != "."}
-    return natsorted(f for f in files if f.with_suffix("") not in files)  # a part may be there unpacked too
+    """The parts of a split bag, in order. They go by name, as a crashed recorder leaves no metadata."""
+    files = {f for f in folder.iterdir() if f.name.lower().endswith(_SUFFIXES) and f.is_file()}
+    # A compressed part may be there unpacked too.
+    return natsorted(f for f in files if f.name[0] != "." and f.with_suffix("") not in files)
 
 
 class Storage:
@@ -88,8 +93,16 @@ class Storage:
                         plain.write(block)
                 plain.flush()
                 path = Path(plain.name)
+            elif (log := Path(f"{path}-wal")).exists() and log.stat().st_size:
+                # The recorder died with its latest messages in SQLite's log, which the reader ignores.
+                folder = stack.enter_context(TemporaryDirectory(prefix="hftrack-"))
+                shutil.copyfile(log, f"{folder}/bag-wal")
+                path = shutil.copyfile(path, Path(folder, "bag"))
+                with closing(sqlite3.connect(path)) as database:
+                    database.execute("PRAGMA journal_mode = DELETE")
             try:
-                reader = self._reader(path)
+                as_uri = self._reader is Sqlite3Reader  # it puts the path into one as it stands
+                reader = self._reader(Path(quote(bytes(path.resolve()))) if as_uri else path)
                 reader.open()
                 stack.callback(reader.close)
             except Exception:

@@ -9,24 +9,27 @@ class Options(EventOptions):
     """They are fixed for the life of a pipeline."""
 
     event_timeout: float = Field(
-        0.1, ge=0.0, le=10.0, description="Seconds that a live frame waits for its events before it goes on."
+        default=0.1,
+        ge=0.0,
+        le=10.0,
+        description="Seconds that a live frame waits for its events before it goes on.",
     )
     skip_frames: bool = Field(
-        True,
+        default=True,
         description="When tracking falls behind a live camera, take the newest frame and skip the others.",
     )
     frame_history: float = Field(
-        2.0,
+        default=2.0,
         ge=0.0,
         le=30.0,
         description="Seconds of frames, in at most 256 MB, on which a target can still be set.",
     )
     image_bits: int = Field(
-        0,
+        default=0,
         ge=0,
         le=16,
         description="Bits that the camera uses of a 16-bit pixel; 0 learns them from the images.",
     )
     max_megapixels: float = Field(
-        16.0, ge=0.01, le=200.0, description="Larger images are refused before they are decoded."
+        default=16.0, ge=0.01, le=200.0, description="Larger images are refused before they are decoded."
     )

@@ -73,7 +73,8 @@ class Pipeline:
         self._with_events = tracker is None or tracker.uses_events
         self._aligner = Aligner(self.options, self._with_events, live)
         self._registration = Registration(self.options)
-        self._roster = tracker and Roster(tracker, self.options.frame_history, self._events_of)
+        history = self.options.frame_history if live else 0.0
+        self._roster = tracker and Roster(tracker, history, self._events_of)
         self._changed = threading.Condition()  # guards the aligner and the two queues
         self._backlog: deque[Aligned] = deque()
         self._requests: deque[tuple[Future[Any], Callable[[Roster], Any], int | None]] = deque()
@@ -89,6 +90,7 @@ class Pipeline:
             spare = Aligner(self.options.model_copy(update={"event_budget": 0.01}))
             events = Events(*np.zeros((4, 20), int))
             spare.push_packet(Packet(events, (8, 8)))
+            spare.buffer.hot_pixels.unmasked(events)
             Registration(self.options).apply(events, (8, 8), (8, 8))
 
     def push(self, item: Frame | Packet) -> None:
@@ -289,6 +291,8 @@ class Pipeline:
 def _merged(frames: list[Aligned]) -> Aligned:
     """The last frame, with the events of the skipped ones before it."""
     newest = frames[-1]
+    if len(frames) == 1:
+        return newest
     window = newest.window
     for each in reversed(frames[:-1]):
         if window is not None and each.window is not None:

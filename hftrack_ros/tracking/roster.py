@@ -38,7 +38,7 @@ class Roster:
         self._history: deque[Aligned] = deque()
         self._bytes = 0
         self._size = (0, 0)
-        self._motion: dict[int, tuple[int, np.ndarray, np.ndarray | None]] = {}  # stamp, centre, velocity
+        self._motion: dict[int, tuple[int, complex, complex | None]] = {}  # stamp, centre, velocity as x + iy
 
     def restart(self) -> None:
         """Forget every target and frame."""
@@ -52,7 +52,7 @@ class Roster:
         self._history.append(aligned)
         self._bytes += _bytes_of(aligned)
         while len(self._history) > 1 and (
-            self._bytes > _HISTORY_BYTES or aligned.received - self._history[0].received > self._seconds
+            self._bytes > _HISTORY_BYTES or aligned.received - self._history[0].received >= self._seconds
         ):
             self._bytes -= _bytes_of(self._history.popleft())
 
@@ -89,19 +89,17 @@ class Roster:
             if target.state == State.LOST:
                 continue
             x, y, w, h = target.box
-            centre, velocity = np.array([x + w / 2, y + h / 2]), None
+            centre, velocity = complex(x + w / 2, y + h / 2), None
             if target.id in before:
                 then, old_centre, velocity = self._motion[target.id] = before[target.id]
                 if stamp is not None and stamp > then:
                     seconds = (stamp - then) / SECOND
-                    measured, old_share = (
-                        (centre - old_centre) / seconds,
-                        math.exp(-seconds / _VELOCITY_SMOOTHING),
-                    )
+                    measured = (centre - old_centre) / seconds
+                    old_share = math.exp(-seconds / _VELOCITY_SMOOTHING)
                     velocity = measured if velocity is None else measured + old_share * (velocity - measured)
             if stamp is not None:
                 self._motion[target.id] = stamp, centre, velocity
-        known = {id: (float(v[0]), float(v[1])) for id, (_, _, v) in self._motion.items() if v is not None}
+        known = {id: (v.real, v.imag) for id, (_, _, v) in self._motion.items() if v is not None}
         return {target.id: known.get(target.id, (0.0, 0.0)) for target in targets}
 
     def _since(self, stamp: int | None) -> list[Aligned]:

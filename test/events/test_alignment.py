@@ -113,6 +113,8 @@ def test_each_loop_gets_the_same_windows_whichever_stream_jumps_first(seed):
 def test_a_clock_that_is_set_is_not_a_loop():
     reset = frames(5) + frames(5, 2 * SECOND) + frames(5)
     assert [each.index for each in align(reset, live=True)[0]] == list(range(15))
+    stepped = frames(100) + frames(5, NOW + 3 * SECOND)
+    assert [each.index for each in align(stepped, live=True)[0]] == list(range(105))
     assert [each.index for each in align(frames(9) + frames(9, NOW))[0]] == list(range(18))
     assert [each.index for each in align(frames(9) * 2)[0]] == list(range(9)) * 2
 

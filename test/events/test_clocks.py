@@ -116,7 +116,9 @@ def test_an_event_array_near_the_frames_clock_is_trusted():
     assert (case, misses.max()) == ("shared", 0)
 
 
-@pytest.mark.parametrize(("origin", "clock"), [(5 * SECOND, "auto"), (NOW + 60 * MS, "host")])
+@pytest.mark.parametrize(
+    ("origin", "clock"), [(5 * SECOND, "auto"), (NOW + 400 * MS, "auto"), (NOW + 60 * MS, "host")]
+)
 def test_an_event_array_on_its_own_clock_goes_by_arrival(origin, clock):
     case, misses = align(rig(drifting(origin), "event"), clock=clock)
     assert case == "arrival" and misses[10:].max() <= 1

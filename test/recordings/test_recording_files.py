@@ -147,6 +147,23 @@ def test_a_split_bag_without_metadata_or_definitions(tmp_path):
     assert read(bag / "metadata.yaml") == (10, f"{bag}: its part bag_5.db3 is missing")
 
 
+def test_a_split_ros1_bag(tmp_path):
+    for part in range(3):
+        make_bag(tmp_path / f"flight_{part}.bag", "ros1", messages([part]))
+    assert read(tmp_path) == (3, None)
+
+
+def test_messages_that_a_killed_recorder_left_in_sqlites_log(tmp_path):
+    file = make_bag(tmp_path / "bag", "sqlite3", messages([0]))
+    with closing(sqlite3.connect(file)) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+        rows = [(1 + (msgtype == IMAGE), time, data) for _, msgtype, time, data in messages([1, 2])]
+        database.executemany("INSERT INTO messages (topic_id, timestamp, data) VALUES (?, ?, ?)", rows)
+        database.commit()
+        shutil.copytree(tmp_path / "bag", tmp_path / "killed")
+    assert read(tmp_path / "killed") == (3, None)
+
+
 def test_topics_are_picked_by_type_and_listed_if_that_is_ambiguous(tmp_path):
     rows = [*messages(range(3)), ("/dvs/image_raw/compressed", COMPRESSED_IMAGE, 2 * SECOND, b"")]
     assert read(make_bag(tmp_path / "one", "mcap", rows)) == (3, None)
@@ -223,7 +240,8 @@ def test_a_video_keeps_its_rate_and_says_if_it_is_cut_short(tmp_path):
 )
 def test_what_is_no_recording_is_named(tmp_path, content):
     (tmp_path / "x.mp4").write_bytes(content)
-    for path in tmp_path / "x.mp4", tmp_path, tmp_path / "absent":
+    (tmp_path / "x.txt").write_text("1,2,3,4\n" * 500)
+    for path in tmp_path / "x.mp4", tmp_path / "x.txt", tmp_path, tmp_path / "absent":
         with pytest.raises(HftrackError, match=path.name):
             open_recording(path)
 

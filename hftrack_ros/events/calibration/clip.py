@@ -38,7 +38,8 @@ class Clip:
     def record(items: Iterable[Frame | Packet], options: EventOptions, start: float) -> "Clip":
         """Take ten seconds of a stream from `start` seconds in, or as much of that as is held in memory."""
         frames: list[np.ndarray] = []
-        stamps, parts, size, sensor, origin, held = [], [], (0, 0), (0, 0), None, 0
+        stamps: list[float] = []
+        parts, size, sensor, origin, held = [], (0, 0), (0, 0), None, 0
         for aligned in _aligned(items, options):
             frame, window = aligned.frame, aligned.window
             origin = frame.stamp + round(start * SECOND) if origin is None else origin

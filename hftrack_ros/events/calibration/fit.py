@@ -161,8 +161,8 @@ def _check(fit: Fit, normals: np.ndarray) -> None:
         raise HftrackError("the motion is too steady to tell a delay from a shift: move back and forth")
     if not (fit.pixel_error <= _MAX_PIXEL_ERROR and fit.offset_error <= _MAX_OFFSET_ERROR):
         raise HftrackError(
-            f"too little motion for a sure fit (±{fit.pixel_error:.1f} px, ±{fit.offset_error * 1000:.1f} ms): "
-            "move the rig so that the whole view changes"
+            f"too little motion for a sure fit (±{fit.pixel_error:.1f} px, "
+            f"±{fit.offset_error * 1000:.1f} ms): move the rig so that the whole view changes"
         )
 
 

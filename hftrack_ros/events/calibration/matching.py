@@ -38,7 +38,7 @@ def first_guess(
 ) -> tuple[np.ndarray, float]:
     """The homography and the offset under which the most features agree. `changes` is by earlier frame."""
     seen = {index: _features(change) for index, change in changes.items()}
-    most, guess = 0, (np.eye(3), 0.0)
+    most = 0
     mirror = np.array([[-1, 0, clip.shape[1] - 1], [0, 1, 0], [0, 0, 1]])
     for mirrored in False, True:  # a beam splitter mirrors one of the two views
         for offset in offsets:
