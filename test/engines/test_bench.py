@@ -37,7 +37,8 @@ def test_a_case_is_timed_in_the_state_that_it_names(lost, state):
 
 
 def test_json_holds_rows_and_goals(capsys):
-    main(["bench", "events", "--effort", "0", "--json"])
+    with pytest.raises(SystemExit, match="0"):
+        main(["bench", "events", "--effort", "0", "--json"])
     report = json.loads(capsys.readouterr().out)
     assert set(report) == {"machine", "events"}
     assert report["events"]["rows"][0]["stream"] == "evt3, generated"

@@ -7,10 +7,16 @@ import torch
 from hftrack_ros.engines.cuda.engine import CudaEngine
 from hftrack_ros.engines.plain import PlainEngine
 from hftrack_ros.evaluation.speed.footage import Footage
-from hftrack_ros.evaluation.speed.networks import agreement, network_of
+from hftrack_ros.evaluation.speed.networks import agreement, network_of, without_elimination
 from hftrack_ros.evaluation.speed.timing import PAPER_SIZE, Plan, Section, race
 from hftrack_ros.models.files import SHIPPED
+from hftrack_ros.models.network import Network
 from hftrack_ros.tracking.tracker import Tracker
+
+
+def _engines(network: Network) -> tuple[CudaEngine, PlainEngine]:
+    plain = PlainEngine(copy.deepcopy(network).cuda())
+    return CudaEngine(network), plain
 
 
 def measure(plan: Plan) -> Section:
@@ -24,13 +30,16 @@ def measure(plan: Plan) -> Section:
     footage = Footage()
     for name in plan.models or (*SHIPPED, *PAPER_SIZE):
         network = network_of(name)
-        plain, ours = PlainEngine(copy.deepcopy(network).cuda()), CudaEngine(network)
+        whole = without_elimination(network) if getattr(network.config.encoder, "eliminate_at", ()) else None
+        ours, plain = _engines(network)
         times = race({"plain": footage.lap(Tracker(plain)), "ours": footage.lap(Tracker(ours))}, plan.effort)
         gain, rate, overlap = times["plain"] / times["ours"], 1 / times["ours"], agreement(ours, plain, 24)
         milliseconds = {"float32_ms": 1e3 * times["plain"], "engine_ms": 1e3 * times["ours"]}
         section.rows.append(
             {"model": name, **milliseconds, "frames_per_s": rate, "gain": gain, "iou": overlap}
         )
+        if whole:
+            section.rows[-1]["iou_without_elimination"] = agreement(*_engines(whole), 24)
         section.at_least(f"{name}: IoU with float32", overlap, 0.99)
         if name in ("hftrack-base", "wdt-vit"):
             section.at_least(f"{name}: rate over plain float32's", gain, 4)

@@ -1,5 +1,7 @@
 """Networks to time where no weights ship, and how far an engine strays from float32."""
 
+import copy
+
 import numpy as np
 import torch
 
@@ -10,6 +12,7 @@ from hftrack_ros.models.checkpoints import load
 from hftrack_ros.models.config import MODELS, ModelConfig
 from hftrack_ros.models.files import SHIPPED
 from hftrack_ros.models.network import Network
+from hftrack_ros.models.vit import VitEncoder
 
 
 def made_up(config: ModelConfig) -> Network:
@@ -33,6 +36,14 @@ def made_up(config: ModelConfig) -> Network:
 def network_of(model: str) -> Network:
     """A model's own weights, or made-up ones for a name that ships without."""
     return made_up(MODELS[model]) if model in MODELS and model not in SHIPPED else load(model)
+
+
+def without_elimination(network: Network) -> Network:
+    """A copy that keeps every token, which leaves rounding as the only way for two engines to differ."""
+    network = copy.deepcopy(network)
+    if isinstance(network.encoder, VitEncoder):
+        network.encoder.keep = 1
+    return network
 
 
 def answer(engine: Engine, scene: Scene, events: bool = True) -> Found:
