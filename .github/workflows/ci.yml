@@ -1,0 +1,63 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  # The recipe of docs/install.md, in the official images.
+  colcon:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {ros: humble, numpy: numpy<2}
+          - {ros: jazzy, numpy: numpy<2}
+          - {ros: lyrical, numpy: numpy>=2}
+    container:
+      image: ros:${{ matrix.ros }}
+      options: --shm-size=1g
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          path: src/hftrack_ros
+      - name: Install
+        env:
+          NUMPY: ${{ matrix.numpy }}
+        run: |
+          apt-get update
+          rosdep update
+          rosdep install -y --from-paths src --ignore-src
+          python3 -m venv --system-site-packages .venv
+          .venv/bin/pip install --no-cache-dir --upgrade pip
+          .venv/bin/pip install --no-cache-dir './src/hftrack_ros[camera,eval,train]' "$NUMPY" \
+            -r src/hftrack_ros/requirements/test.txt
+      - name: Build and test
+        run: |
+          source "/opt/ros/$ROS_DISTRO/setup.bash"
+          source .venv/bin/activate
+          python -m colcon build --base-paths src src/hftrack_ros/interfaces/dvs_msgs
+          source install/local_setup.bash
+          python -m colcon test --event-handlers console_direct+ --return-code-on-test-failure
+
+  # No ROS installed: the wheels from PyPI, with the linters.
+  wheels:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: .ci/run
+      - run: make demo
