@@ -16,7 +16,7 @@ CASES = {
 
 _DAVIS_SIZES = ((240, 180), (346, 260))
 _TRANSFER = 12 * MILLISECOND  # the longest stretch that a camera's library hands over at once
-_LATENCY = 100 * MILLISECOND  # clocks closer than this cannot be told apart by the order of messages
+_LATENCY = 60 * MILLISECOND  # clocks closer than this cannot be told apart by the order of messages
 
 
 class Offsets(NamedTuple):
@@ -36,6 +36,9 @@ class Clock:
         self._packet: Packet | None = None
         self._span = (0, 0)  # of the last packet, in sensor time
         self._packet_came_last = False
+        self._stamps: deque[int] = deque(maxlen=16)
+        self._headers: deque[int] = deque(maxlen=16)
+        self._made_up = False  # a header has matched another time exactly, as only a simulator's does
         self._leads: deque[tuple[int, ...]] = deque(maxlen=15)  # of event time and header time over frames
         self._frame_lags: deque[int] = deque(maxlen=15)
         self._replay_lag = 0  # arrival less frame stamp, where that is no camera's delay but another clock
@@ -81,6 +84,8 @@ class Clock:
     def see_frame(self, frame: Frame) -> None:
         """Take note of a frame with a usable stamp."""
         self._frame = frame
+        self._made_up |= frame.stamp in self._headers
+        self._stamps.append(frame.stamp)
         if frame.arrival is not None:
             self._frame_lags.append(frame.arrival - frame.stamp)
             lag = min(self._frame_lags)
@@ -96,8 +101,10 @@ class Clock:
             # The header was stamped at the first of several transfers, this long before the message left.
             waited = SECOND if packet.arrival is None else packet.arrival - self._replay_lag - packet.stamp
             stamped_at -= min(max(waited, 0), until - first)
-        if packet.stamp - first in range(-1000, 1000):  # the header is a copy of the first event's time
+        if abs(packet.stamp - first) < 1000:
             stamped_at = first
+        self._made_up |= packet.stamp in (first, until) or packet.stamp in self._stamps
+        self._headers.append(packet.stamp)
         by_header = self._by_header.update(stamped_at, packet.stamp)
         by_arrival = 0 if packet.arrival is None else self._by_arrival.update(until, packet.arrival)
         self.offsets = Offsets(by_header, by_arrival)
@@ -120,11 +127,13 @@ class Clock:
         one_camera = frame.size == packet.size and (
             frame.frame_id == packet.frame_id or frame.size in _DAVIS_SIZES
         )
-        apart = abs(self.offsets.header) > _LATENCY
         may_share = self._choice == "auto" and by_sensor < (3 * SECOND if one_camera else SECOND // 4)
-        header_fits_better = apart and by_header < min(by_sensor, SECOND)
-        host_stamped = packet.host_stamped and by_header < 10 * SECOND
-        if header_fits_better or (host_stamped and not (one_camera and may_share)):
+        host_stamped = packet.host_stamped and packet.stamp and by_header < 10 * SECOND
+        if by_header < min(by_sensor - (3 if one_camera else 1) * _LATENCY, SECOND):
+            self.case = "header"  # it plainly fits better
+        elif may_share and (one_camera or self._made_up or not host_stamped):
+            self.case = "shared"
+        elif host_stamped:
             self.case = "header"
         else:
-            self.case = "shared" if may_share or packet.arrival is None else "arrival"
+            self.case = "shared" if packet.arrival is None else "arrival"

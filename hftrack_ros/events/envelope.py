@@ -9,6 +9,7 @@ from hftrack_ros.events.types import MILLISECOND, SECOND
 _BUCKET = SECOND // 2  # the least-delayed reading of each such stretch is kept
 _BUCKETS = 60
 _STEP = 20 * MILLISECOND  # readings further than this from the line may mean that a clock was set
+_SETTLING = 3 * SECOND  # a slope over this little time is half noise
 _MAX_DRIFT = 2e-3  # many times a crystal's
 
 
@@ -63,5 +64,6 @@ class Envelope:
         spans, rises = times[:, None] - times, offsets[:, None] - offsets
         apart = spans > _BUCKET
         if apart.sum() >= 6:
-            self.drift = float(np.clip(np.median(rises[apart] / spans[apart]), -_MAX_DRIFT, _MAX_DRIFT))
+            slope = np.clip(np.median(rises[apart] / spans[apart]), -_MAX_DRIFT, _MAX_DRIFT)
+            self.drift = float(slope / (1 + (_SETTLING / spans.max()) ** 2))
         self._point = (now, base + round((offsets - self.drift * times).min()))

@@ -43,7 +43,7 @@ def _total(words: np.ndarray, table: np.ndarray) -> int:
 
 @numba.njit(inline="always")
 def write_mask(
-    mask: int,
+    mask: np.uint64,
     n: int,
     now: int,
     base: int,
