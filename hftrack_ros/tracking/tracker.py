@@ -12,8 +12,9 @@ from hftrack_ros.events.types import Events, as_events
 from hftrack_ros.events.voxels import voxel_grid
 from hftrack_ros.models.config import EVENT_BINS
 from hftrack_ros.tracking.crops import around, check_box, check_image, crop
-from hftrack_ros.tracking.follower import Follower, Sighting
+from hftrack_ros.tracking.follower import Follower
 from hftrack_ros.tracking.settings import Settings
+from hftrack_ros.tracking.sighting import Sighting, sight
 from hftrack_ros.tracking.target import Box, Region, State, Target
 
 
@@ -80,11 +81,14 @@ class Tracker:
         image, window = check_image(image), self._window(events)
         followers = [self._followers[id] for id in (self._followers if ids is None else ids)]
         bounds = image.shape[1], image.shape[0]
-        sightings = self._look([(each, each.region()) for each in followers], image, window)
+        settings = self.settings
+        first = self._look({each: each.first_look() for each in followers}, image, window)
+        wanted = {each: each.second_look(first[each], bounds, settings) for each in followers}
+        second = self._look({each: look for each, look in wanted.items() if look}, image, window)
         targets = []
-        for follower, seen in zip(followers, sightings, strict=True):
-            targets.append(follower.settle(seen, bounds, self.settings))
-            if follower.wants_template():
+        for follower in followers:
+            targets.append(follower.settle(first[follower], second.get(follower), bounds, settings))
+            if follower.wants_template:
                 follower.learn(self._remember(image, follower.box, window))
         return targets
 
@@ -128,18 +132,21 @@ class Tracker:
         return self.engine.remember(crop(image, region, config.template_size), size, voxels)
 
     def _look(
-        self, looks: list[tuple[Follower, Region]], image: np.ndarray, events: Events | None
-    ) -> list[Sighting]:
+        self,
+        looks: dict[Follower, tuple[Region, np.ndarray | None]],
+        image: np.ndarray,
+        events: Events | None,
+    ) -> dict[Follower, Sighting]:
         if not looks:
-            return []
+            return {}
         config = self.engine.config
-        crops = np.stack([crop(image, region, config.search_size) for _, region in looks])
+        crops = np.stack([crop(image, region, config.search_size) for region, _ in looks.values()])
         voxels = None
         if events is not None:
             side = config.search_size // config.event_shrink
-            voxels = np.stack([voxel_grid(events, region, side) for _, region in looks])
-        queries = np.stack([follower.query for follower, _ in looks])
-        found = self.engine.search([follower.memories for follower, _ in looks], crops, voxels, queries)
-        return [
-            follower.sight(region, *answer) for (follower, region), *answer in zip(looks, *found, strict=True)
-        ]
+            voxels = np.stack([voxel_grid(events, region, side) for region, _ in looks.values()])
+        queries = np.stack([follower.query for follower in looks])
+        found = self.engine.search([follower.memories for follower in looks], crops, voxels, queries)
+        return {
+            each: sight(*look, *answer) for (each, look), *answer in zip(looks.items(), *found, strict=True)
+        }
