@@ -64,6 +64,7 @@ class TrainConfig(Strict):
     lr: PositiveFloat
     # The longest prefix of a parameter's name scales its rate. 0 freezes it, BatchNorm included.
     lr_scales: dict[str, NonNegativeFloat] = Field(default_factory=dict)
+    freeze_statistics: bool = False  # of every BatchNorm: a few recordings would skew them
     warm_up: NonNegativeInt = 0
     drop_at: PositiveInt | None = None  # the step from which the rate is a tenth; without it, a cosine to 0
     eliminate_over: tuple[NonNegativeInt, PositiveInt] | None = None  # steps over which elimination sets in
@@ -73,6 +74,8 @@ class TrainConfig(Strict):
     positive_weight: NonNegativeFloat = 1.0  # WDT eq. 12
     contrast_weight: NonNegativeFloat = 0.5  # WDT eq. 13
     frames_alone_weight: NonNegativeFloat = 0.0  # of an event model's loss when it is given no events
+    swap_every: PositiveInt = 1  # the wave losses take every n-th clip of a batch
+    optimiser: Literal["adamw", "muon"] = "adamw"
     precision: Literal["fp32", "fp16", "bf16"] = "bf16"  # on a GPU
     compile: bool = False
     seed: NonNegativeInt = 0

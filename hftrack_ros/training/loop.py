@@ -71,9 +71,11 @@ class Trainer:
         positive, contrast = (
             (config.positive_weight, config.contrast_weight) if config.wave_losses else (0, 0)
         )
-        self.objective = Objective(self.network, positive, contrast, config.frames_alone_weight)
+        self.objective = Objective(
+            self.network, positive, contrast, config.frames_alone_weight, config.swap_every
+        )
         self.objective.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        set_training(self.objective)
+        set_training(self.objective, config.freeze_statistics)
         optimiser = build_optimiser(self.objective, config)
         if self.progress.step:
             self.store.restore(self.objective, optimiser)
@@ -198,7 +200,7 @@ class Trainer:
         torch.manual_seed(0)
         with torch.no_grad():
             values = {name: float(mean) for name, mean in means(self.validation()).items()}
-        set_training(self.objective)
+        set_training(self.objective, self.config.freeze_statistics)
         self.monitor.record("validation", self.progress.step, values)
         if values["iou"] > self.progress.best_iou:
             self.progress.best_iou = values["iou"]

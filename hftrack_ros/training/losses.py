@@ -110,10 +110,11 @@ class Objective(nn.Module):
         positive_weight: float = 0,
         contrast_weight: float = 0,
         frames_alone_weight: float = 0,
+        swap_every: int = 1,
     ) -> None:
         super().__init__()
         self.network, self.positive_weight, self.contrast_weight = network, positive_weight, contrast_weight
-        self.frames_alone_weight = frames_alone_weight
+        self.frames_alone_weight, self.swap_every = frames_alone_weight, swap_every
         self.tracking_loss = centre_loss if network.config.score == "centre" else overlap_loss
         if contrast_weight:
             self.log_scale = nn.Parameter(torch.tensor(math.log(1 / 0.07)))
@@ -141,9 +142,13 @@ class Objective(nn.Module):
         if wave is None or not (self.training and (self.positive_weight or self.contrast_weight)):
             return self.tracking_loss(head(wave(features) if wave else features), boxes, present)
         phase, amplitude = wave.extract(features)
-        p, a = (derangement(len(features), features.device) for _ in range(2))  # swap in batch
-        original, positive = wave.mix(phase, amplitude), wave.mix(phase, amplitude[a])
+        original = wave.mix(phase, amplitude)
         losses = self.tracking_loss(head(wave.merge(features, original)), boxes, present)  # eq. 10
+        features, boxes, present, phase, amplitude, original = (
+            each[:: self.swap_every] for each in (features, boxes, present, phase, amplitude, original)
+        )
+        p, a = (derangement(len(features), features.device) for _ in range(2))  # swap in batch
+        positive = wave.mix(phase, amplitude[a])
         if self.positive_weight:
             maps = head(wave.merge(features, positive))
             losses["positive"] = self.tracking_loss(maps, boxes, present)["loss"]  # eq. 11

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import torch
+from timm.optim import Muon
 from torch import Tensor, nn
 
 from hftrack_ros.errors import HftrackError
@@ -58,29 +59,30 @@ def load_start(network: Network, start_from: str | None) -> None:
     network.load_state_dict(taken, strict=False)
 
 
-def set_training(module: nn.Module) -> None:
+def set_training(module: nn.Module, freeze_statistics: bool = False) -> None:
     """Training mode, but for wholly frozen parts: their statistics stay, and they drop no paths."""
     parameters = list(module.parameters())
     if parameters and not any(parameter.requires_grad for parameter in parameters):
         module.eval()
         return
-    module.training = True
+    module.training = not (freeze_statistics and isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d))
     for child in module.children():
-        set_training(child)
+        set_training(child, freeze_statistics)
 
 
-def build_optimiser(objective: nn.Module, config: TrainConfig) -> torch.optim.AdamW:
+def build_optimiser(objective: nn.Module, config: TrainConfig) -> torch.optim.Optimizer:
     """Each group's "scale" multiplies the schedule's rate. Biases and norms don't decay."""
     groups: dict[tuple[float, bool], list[Tensor]] = {}
     for name, parameter in objective.named_parameters():
         if parameter.requires_grad:
             scale = rate_scale(config, name.removeprefix("network.")) if name.startswith("network.") else 1.0
             groups.setdefault((scale, parameter.ndim > 1), []).append(parameter)
-    return torch.optim.AdamW(
-        [
-            {"params": parameters, "scale": scale, "weight_decay": config.weight_decay * decays}
-            for (scale, decays), parameters in groups.items()
-        ],
-        config.lr,
-        fused=True,
-    )
+    listed = [
+        {"params": parameters, "scale": scale, "weight_decay": config.weight_decay * decays}
+        for (scale, decays), parameters in groups.items()
+    ]
+    if config.optimiser == "adamw":
+        return torch.optim.AdamW(listed, config.lr, fused=True)
+    # Muon takes the matrices that learn at the full rate, and leaves the rest to AdamW.
+    listed = [group | {"use_fallback": group["scale"] != 1} for group in listed]
+    return Muon(listed, config.lr, nesterov=True, normalize_spatial=False)

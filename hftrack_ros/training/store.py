@@ -87,7 +87,9 @@ class Store:
         tensors = dict(objective.state_dict())
         for name, parameter in _optimised(objective, optimiser).items():
             tensors |= {
-                f"{name}/{moment}": each for moment, each in optimiser.state.get(parameter, {}).items()
+                f"{name}/{moment}": each
+                for moment, each in optimiser.state.get(parameter, {}).items()
+                if isinstance(each, Tensor)
             }
         header = {
             "hftrack_checkpoint": FORMAT,

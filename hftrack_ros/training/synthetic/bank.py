@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -52,7 +53,7 @@ def _cut(job: Job) -> tuple[int, Tensor, Tensor, list[Object]]:
 
 def _runs(keys: list) -> np.ndarray:
     """For sorted keys, the first index and the length of each one's run, (n, 2)."""
-    starts = np.flatnonzero([True] + [a != b for a, b in zip(keys, keys[1:], strict=False)])
+    starts = np.flatnonzero([True] + [a != b for a, b in pairwise(keys)])
     lengths = np.diff(starts, append=len(keys))
     return np.stack([starts, lengths], 1).repeat(lengths, 0)
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from hftrack_ros.models.config import EVENT_BINS
 from hftrack_ros.training.synthetic.dice import Dice, pick
 
+SMEAR_EVERY = 5  # only these samples can be smeared, which spares the others its cost
 GREY = (0.299, 0.587, 0.114)
 
 
@@ -31,16 +32,16 @@ def blur(images: Tensor, along: Tensor, across: Tensor, spacing: int = 1) -> Ten
 
 
 def photograph(images: Tensor, softness: Tensor, saturation: Tensor, exposure: Tensor) -> Tensor:
-    """An ordinary frame, in place where it can be. The last three, (B,), belong to the camera and the scene."""
+    """An ordinary frame. The last three, (B,), belong to the camera and the scene."""
     dice = Dice(len(images), images.device)
     grey = luminance(images)[:, None]
-    images = torch.lerp(grey, images, (saturation * dice.normal(0.12).exp()).view(-1, 1, 1, 1))
-    gain = exposure.view(-1, 1, 1, 1) * (dice.normal(0.14, 1, 1, 1) + dice.normal(0.03, 3, 1, 1)).exp()
+    images = torch.lerp(grey, images, (saturation * dice.normal(0.22).exp()).view(-1, 1, 1, 1))
+    gain = exposure.view(-1, 1, 1, 1) * (dice.normal(0.18, 1, 1, 1) + dice.normal(0.04, 3, 1, 1)).exp()
     haze = dice.chance(0.2, 1, 1, 1) * dice.uniform(0, 0.5, 1, 1, 1)
     images = torch.addcmul(
         haze * dice.uniform(60, 220, 1, 1, 1) * exposure.view(-1, 1, 1, 1), images, gain * (1 - haze)
     )
-    across = softness * dice.normal(0.25).exp()
+    across = softness * dice.normal(0.33).exp()
     images = blur(images, across + dice.chance(0.2) * dice.uniform(0, 4), across)
     noise = torch.randn_like(grey) * dice.chance(0.4, 1, 1, 1) * dice.uniform(0, 7, 1, 1, 1)
     return (images + noise).clamp_(0, 255)
@@ -52,9 +53,10 @@ def spoil(images: Tensor, kind: Tensor) -> tuple[Tensor, Tensor]:
     `kind` (B,) is 0 for unharmed, 1 for black, 2 for dark, 3 for blown out and 4 for smeared.
     """
     dice = Dice(len(images), images.device)
-    smear = dice.uniform(1, 5)
-    smeared = blur(blur(images, smear, 0.5 + 0.2 * smear), smear, dice.uniform(0.4, 1.2), spacing=4)
-    images = pick(kind == 4, smeared, images)
+    some = slice(None, None, SMEAR_EVERY)
+    smear, across = dice.uniform(1, 6)[some], dice.log_uniform(0.25, 1.2)[some]
+    smeared = blur(blur(images[some], 0.5 * smear, 0.5 * smear), smear, across, spacing=4)
+    images[some] = pick(kind[some] == 4, smeared, images[some])
     gain = (kind == 2) * dice.log_uniform(0.01, 0.2) + (kind == 3) * dice.log_uniform(2, 16) + (kind % 4 == 0)
     lift = (kind == 3) * dice.chance(0.5) * dice.uniform(0, 200) + (kind % 3 > 0) * dice.chance(
         0.3

@@ -6,8 +6,9 @@ from torch import Tensor
 from hftrack_ros.models.config import ModelConfig
 from hftrack_ros.training.batch import Batch
 from hftrack_ros.training.synthetic.bank import Bank
-from hftrack_ros.training.synthetic.camera import EventCamera, photograph, spoil
-from hftrack_ros.training.synthetic.dice import Dice, pick
+from hftrack_ros.training.synthetic.camera import SMEAR_EVERY, EventCamera, photograph, spoil
+from hftrack_ros.training.synthetic.dice import pick
+from hftrack_ros.training.synthetic.layers import pixel_places
 from hftrack_ros.training.synthetic.scene import Scene, Stage
 
 IN_PLACE = 0.45  # share of targets shown in their own photo
@@ -22,11 +23,13 @@ class Shoot:
         self.bank, self.model = bank, model
         self.stage = Stage(bank, count, IN_PLACE)
         self.dice = dice = self.stage.dice
-        self.softness = dice.log_uniform(0.25, 1.6)
+        self.softness = dice.log_uniform(0.25, 2.0)
         self.saturation = ~dice.chance(0.12) * dice.log_uniform(0.6, 1.3)
         self.exposure = torch.where(dice.chance(0.1), dice.log_uniform(0.25, 1.8), 1.0)
         self.sensor = EventCamera(dice)
-        self.spoilt = (dice.uniform(0, 5).floor() % 4 + 1).long() * dice.chance(0.65 * model.uses_events)
+        kinds = (torch.arange(count, device=dice.device) % SMEAR_EVERY - 1) % 3 + 1
+        kinds[::SMEAR_EVERY].fill_(4)
+        self.spoilt = kinds * dice.chance(0.7 * model.uses_events)
 
         # Over a frame the camera may shake and the target may move; a camera may also follow its target.
         self.shake = dice.normal(1, 2) * dice.log_uniform(0.008, 0.4, 1) * dice.chance(0.7, 1)
@@ -35,7 +38,7 @@ class Shoot:
 
     def batch(self, frames: int) -> Batch:
         bank, dice, rows = self.bank, self.dice, self.stage.rows
-        far = dice.chance(0.25)
+        far = dice.chance(0.35)
         views = [self._template(bank.draw_within(bank.track[rows]), dice.chance(0.9) * 0.8 + 0.2, True)]
         if self.model.templates == 2:
             recent = torch.where(far, bank.draw_within(bank.track[rows]), bank.nearby(rows, 0.03))
@@ -58,13 +61,13 @@ class Shoot:
             pick(dice.chance(0.8 if first else 0.2), each.roll(1, 0), each + dice.normal(0.01, 2))
             for each in (self.pace, self.shake)
         )
-        scene = self.stage.scene(rows, change, 0.25 if first else 0.5, pace, shake)
+        scene = self.stage.scene(rows, change, 0.3 if first else 0.7, pace, shake)
         box = scene.box()
-        error = dice.log_uniform(0.01, 0.04, 1) if first else dice.log_uniform(0.02, 0.16, 1)
+        error = dice.log_uniform(0.01, 0.04, 1) if first else dice.log_uniform(0.025, 0.24, 1)
         size = box[:, 2:] * (1.3 * error * (dice.normal(0.8, 2) + dice.normal(0.8, 1))).exp()
         centre = box[:, :2] + error * box[:, 2:] * dice.normal(0.8, 2)
         if not first:  # now and then it has slipped off the target
-            centre = centre + dice.chance(0.04, 1) * dice.normal(0.8, 2)
+            centre = centre + dice.chance(0.08, 1) * dice.normal(0.6, 2)
         side = model.template_factor * size.prod(1).sqrt()
         spoilt = (
             self.spoilt * dice.chance(0.7)
@@ -78,7 +81,8 @@ class Shoot:
     def _search(self) -> tuple[Tensor, ...]:
         dice, model = self.dice, self.model
         self.pace, self.shake = (each * (1 + dice.normal(0.25, 2)) for each in (self.pace, self.shake))
-        scene = self.stage.scene(self.stage.rows, dice.uniform(0.1, 0.3), 1.0, self.pace, self.shake)
+        change = torch.where(dice.chance(0.22), 1.0, dice.uniform(0.1, 0.3))
+        scene = self.stage.scene(self.stage.rows, change, 1.0, self.pace, self.shake)
         box = scene.box()
         unit = box[:, 2:].prod(1, keepdim=True).sqrt()
         zoom = torch.where(dice.chance(0.2, 1), dice.normal(0.4, 1), dice.normal(0.16, 1)).clamp(-0.8, 0.9)
@@ -127,8 +131,7 @@ class Shoot:
         low, high = box[:, :2] - reach[:, 0], box[:, :2] + reach[:, 1]
 
         def inside(size: int) -> Tensor:
-            line = (torch.arange(size, device=dice.device) + 0.5) / size - 0.5
-            places = centre[..., None] + side[:, None, None] * line
+            places = pixel_places(centre, side, size)
             across, down = ((places > low[..., None]) & (places < high[..., None])).unbind(1)
             return (down[:, :, None] & across[:, None])[:, None]
 

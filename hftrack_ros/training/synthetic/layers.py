@@ -73,8 +73,7 @@ class Layer(NamedTuple):
 
     def draw(self, mesh: Tensor, times: Tensor, size: int, padding: str) -> Tensor:
         """The layer over a crop's mesh, (B, C, K * size, size): the K times stand one above the other."""
-        knots = torch.linspace(0, MESH - 1, size, device=mesh.device)[:, None]
-        spread = (1 - (knots - torch.arange(MESH, device=mesh.device)).abs()).clamp(min=0)  # linear weights
+        spread = linear_weights(MESH, size, mesh.device)
         across = torch.kron(spread, torch.eye(2, device=mesh.device))
         rows = self.to_texture(mesh, times).reshape(-1, MESH, 2 * MESH) @ across.T
         grid = torch.bmm(spread.expand(len(rows), -1, -1), rows)
@@ -89,6 +88,18 @@ class Layer(NamedTuple):
 
 def random_ripples(dice: Dice) -> Tensor:
     return torch.cat([dice.uniform(-3.5, 3.5, 2, 2), dice.uniform(0, 2 * math.pi, 2, 1)], 2)
+
+
+def linear_weights(knots: int, size: int, device: torch.device) -> Tensor:
+    """The (size, knots) matrix that interpolates. On a GPU it beats F.interpolate for many small maps."""
+    places = torch.linspace(0, knots - 1, size, device=device)[:, None]
+    return (1 - (places - torch.arange(knots, device=device)).abs()).clamp(min=0)
+
+
+def pixel_places(centre: Tensor, side: Tensor, size: int) -> Tensor:
+    """The scene's x of a crop's columns and y of its rows, (B, 2, size)."""
+    line = (torch.arange(size, device=centre.device) + 0.5) / size - 0.5
+    return centre[..., None] + side[:, None, None] * line
 
 
 def crop_mesh(centre: Tensor, side: Tensor, size: int) -> Tensor:

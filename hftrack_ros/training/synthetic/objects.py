@@ -56,7 +56,7 @@ class Sheet:
                 self._add_object(image, np.array(each.box), mask, each.category, track)
 
     def add_video(self, video: Sequence, folder: Path) -> None:
-        """Frames are cut down to the target's surroundings. `masks.npz`, if the video has one, gives sprites."""
+        """Frames are cut down to the target's surroundings. A `masks.npz` beside them gives sprites."""
         file = folder / video.name / "masks.npz"
         masks = np.load(file)["masks"] if file.is_file() else None
         for index, (box, (frame, _)) in enumerate(zip(video.boxes, video.stream(events=False), strict=True)):

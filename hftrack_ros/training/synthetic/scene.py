@@ -10,7 +10,14 @@ from torch import Tensor
 from hftrack_ros.training.synthetic.bank import Bank
 from hftrack_ros.training.synthetic.camera import luminance
 from hftrack_ros.training.synthetic.dice import Dice, pick
-from hftrack_ros.training.synthetic.layers import Layer, Pose, crop_mesh, random_ripples
+from hftrack_ros.training.synthetic.layers import (
+    Layer,
+    Pose,
+    crop_mesh,
+    linear_weights,
+    pixel_places,
+    random_ripples,
+)
 
 
 def photo_textures(bank: Bank, rows: Tensor) -> Tensor:
@@ -19,6 +26,13 @@ def photo_textures(bank: Bank, rows: Tensor) -> Tensor:
 
 def sprite_textures(bank: Bank, rows: Tensor) -> Tensor:
     return bank.sprites[bank.sprite[rows]].permute(0, 3, 1, 2).float()
+
+
+def _rough_colours(sprites: Tensor) -> Tensor:
+    """The mean colours of the opaque pixels, on a 3x3 grid that leans on the whole where it has few."""
+    cells = (sprites * sprites[:, 3:]).unflatten(3, (3, -1)).unflatten(2, (3, -1)).mean((3, 5))
+    cells = cells + 0.2 * cells.mean((2, 3), keepdim=True)
+    return 255 * cells[:, :3] / (cells[:, 3:] + 1)
 
 
 def part(layer: Layer, some: slice) -> Layer:
@@ -36,6 +50,7 @@ class Scene(NamedTuple):
     outline: Tensor  # (B, 16, 2), in the target's own frame
     others: list[Layer]
     behind: list[Tensor]  # per other layer, (B,): whether a pasted target covers it
+    kept: Tensor  # (B, 2): how far a photo reaches beyond its target's box before the background shows
 
     def box(self) -> Tensor:
         """The target's centre and size in the scene, (B, 4)."""
@@ -69,10 +84,16 @@ class Scene(NamedTuple):
         mesh, split = crop_mesh(centre, side, size), len(self.target.texture)
         first, rest = slice(split), slice(split, None)
         sprite = part(self.target._replace(texture=self.sprites), rest).draw(mesh[rest], times, size, "zeros")
-        ground = part(self.background, rest).draw(mesh[rest], times, size, "reflection")
+        image = self.background.draw(mesh, times, size, "reflection")
         cover = sprite[:, -1:] / 255
         photo = part(self.target, first).draw(mesh[first], times, size, "zeros")
-        image = torch.cat([photo, ground.lerp_(sprite[:, :-1], cover)])
+        image[rest].lerp_(sprite[:, :-1], cover)
+        box = self.box()
+        places = pixel_places(centre - box[:, :2], side, size)[:, None]
+        places = places - self.target.velocity.place[:, None, :, None] * times[:, None, None]
+        margins = (box[:, 2:] / 2 + self.kept)[:, None, :, None] - places.abs()
+        across, down = (0.5 + 5 * margins[first]).clamp(0, 1).unbind(2)
+        image[first].lerp_(photo, (down[..., None] * across[:, :, None]).flatten(1, 2)[:, None])
         for layer, behind in zip(self.others, self.behind, strict=True):
             other = layer.draw(mesh, times, size, "zeros")
             weight = other[:, -1:] / 255
@@ -103,8 +124,10 @@ class Stage:
         self.patch_shift = dice.normal(0.3, 2) * self.patch[:, None]
         self.patch_zoom = torch.where(self.patch, dice.log_uniform(0.3, 0.9), 1.0)[:, None]
 
-        rows = bank.draw(bank.in_place, count - self.split)
-        self.ground = photo_textures(bank, rows)
+        # Surroundings that always move with the target would teach the network to follow them instead.
+        self.lifted = dice.chance(0.4, 1)
+        self.opacity = 1 - dice.chance(0.3, 1, 1) * dice.uniform(0, 0.5, 1, 1)
+        self.ground = photo_textures(bank, bank.draw(bank.in_place, count))
         self.ground_anchor = torch.cat(
             [dice.uniform(-0.6, 0.6, 2), dice.log_uniform(0.12, 0.5, 1).expand(-1, 2)], 1
         )
@@ -121,7 +144,7 @@ class Stage:
             chance = torch.where(self.pasted, 1.5 * share, 0.7 * share)
             rows = torch.where(twin, bank.draw_within(bank.track[self.rows]), kin)
             self.others.append(self._cast(rows, tint, dice.uniform(0, 1) < chance, False))
-        self.others.append(self._cast(self._any(), self.tint, dice.chance(0.3), True))
+        self.others.append(self._cast(self._any(), self.tint, dice.chance(0.36), True))
 
     def scene(self, rows: Tensor, change: Tensor, crowd: float, pace: Tensor, shake: Tensor) -> Scene:
         """One frame's scene, with the target at the origin.
@@ -132,7 +155,7 @@ class Stage:
         """
         bank, dice, first, rest = self.bank, self.dice, slice(self.split), slice(self.split, None)
         amount = change * torch.where(self.filmed, 0.4, 1.0) * dice.uniform(0.3, 1.5)
-        pose = self.pose.plus(Pose.noise(dice, 0, 0, 0.13, 0.16, 0.055), amount)
+        pose = self.pose.plus(Pose.noise(dice, 0, 0, 0.15, 0.17, 0.065), amount)
         tumbles = (change > 0.5) & (self.pasted | ~self.filmed & dice.chance(0.3)) & dice.chance(0.15)
         pose.shape[:, 2] += tumbles * dice.normal(1.2)
         mirror = torch.where((change > 0.5) & dice.chance(0.25), -self.mirror, self.mirror)
@@ -143,12 +166,17 @@ class Stage:
         in_photo = torch.cat(
             [in_photo[:, :2] + self.patch_shift * in_photo[:, 2:], in_photo[:, 2:] * self.patch_zoom], 1
         )
+        # A target that has turned or changed its pose keeps little but its kind and its colours.
+        turned = self.pasted & ~self.filmed & (dice.uniform(0, 1) < 0.3 * change**2)
+        own, rows = rows, torch.where(turned, bank.draw_within(bank.kin[rows]), rows)
         sprites = sprite_textures(bank, rows[rest])
+        shift = _rough_colours(sprite_textures(bank, own[rest])) - _rough_colours(sprites)
         # Light falls differently on the target than on its surroundings.
-        light = F.interpolate(
-            dice.normal(0.22, 1, 3, 3) * amount.view(-1, 1, 1, 1), sprites.shape[-1], mode="bilinear"
-        )
-        sprites[:, :3] = (self._tinted(sprites, self.tint[rest]) * light[rest].exp()).clamp(0, 255)
+        light = (dice.normal(0.3, 1, 3, 3) + dice.normal(0.2, 1, 1, 1) + dice.normal(0.07, 3, 3, 3))[rest]
+        spread = linear_weights(3, sprites.shape[-1], dice.device)
+        shift, light = (spread @ each @ spread.T for each in (shift, light * amount[rest].view(-1, 1, 1, 1)))
+        sprites[:, :3] = (self._tinted(sprites[:, :3] + shift, self.tint[rest]) * light.exp()).clamp(0, 255)
+        sprites[:, 3] *= self.opacity[rest]
         anchor = pick(self.pasted, bank.in_sprite[rows], in_photo)
         target = Layer(photo_textures(bank, rows[first]), anchor, pose, velocity, self.ripples, mirror)
 
@@ -170,7 +198,8 @@ class Stage:
                 layer._replace(pose=moved, velocity=self._velocity(shake + own, own.norm(dim=1) * 3))
             )
             behind.append(self.pasted & dice.chance(0 if occluder else 0.6))
-        return Scene(background, target, sprites, bank.outline[rows], others, behind)
+        kept = torch.where(self.lifted, dice.log_uniform(0.05, 0.7, 2), 100)
+        return Scene(background, target, sprites, bank.outline[rows], others, behind, kept)
 
     def _any(self) -> Tensor:
         return self.bank.draw(self.bank.pasted, self.dice.count)
