@@ -20,4 +20,5 @@ warm_up: 50
 save_every: 100
 lr: 1.0e-4
 lr_scales: {encoder.frame_stem: 0}  # a few recordings would only narrow its general features
+freeze_statistics: true             # and skew every BatchNorm
 clip_norm: 1.0

@@ -228,6 +228,14 @@ def test_the_start_must_fit_and_cover_what_is_frozen(recipe, tmp_path):
             Trainer(read_config(recipe("c", start_from=str(start)), overrides))
 
 
+def test_frozen_statistics_stay_while_their_layers_learn(recipe):
+    trainer = Trainer(read_config(recipe("run", validated=True, freeze_statistics=True, save_every=2)))
+    network = load(trainer.run())
+    for norm in network.head.score[0][1], network.wave.attention[1]:
+        assert not norm.running_mean.any()
+        assert norm.bias.any()
+
+
 def test_a_frozen_encoder_drops_no_paths(recipe):
     network = Trainer(read_config(recipe("run", "hftrack-base", lr_scales=FROZEN["hftrack-base"]))).network
     assert not network.encoder.blocks[1].drop_path1.training
