@@ -16,6 +16,7 @@ CASES = {
 
 _DAVIS_SIZES = ((240, 180), (346, 260))
 _TRANSFER = 12 * MILLISECOND  # the longest stretch that a camera's library hands over at once
+_EARLY = 200  # packets; over many more, a host's stamp might match another time by chance
 _LATENCY = 60 * MILLISECOND  # clocks closer than this cannot be told apart by the order of messages
 
 
@@ -38,6 +39,7 @@ class Clock:
         self._packet_came_last = False
         self._stamps: deque[int] = deque(maxlen=16)
         self._headers: deque[int] = deque(maxlen=16)
+        self._packets = 0
         self._made_up = False  # a header has matched another time exactly, as only a simulator's does
         self._leads: deque[tuple[int, ...]] = deque(maxlen=15)  # of event time and header time over frames
         self._frame_lags: deque[int] = deque(maxlen=15)
@@ -49,11 +51,6 @@ class Clock:
     def drift(self) -> float:
         """Host seconds gained in each sensor second. It is measured in the shared case too."""
         return self._envelope.drift
-
-    @property
-    def steps(self) -> int:
-        """How often the sensor's clock or the host's was set."""
-        return self._envelope.steps
 
     @property
     def lead(self) -> int:
@@ -99,12 +96,15 @@ class Clock:
         stamped_at = until
         if until - first > _TRANSFER:
             # The header was stamped at the first of several transfers, this long before the message left.
-            waited = SECOND if packet.arrival is None else packet.arrival - self._replay_lag - packet.stamp
-            stamped_at -= min(max(waited, 0), until - first)
+            waited = 0 if packet.arrival is None else packet.arrival - self._replay_lag - packet.stamp
+            if 0 < waited < until - first + SECOND:  # any more is a replay's lag that no frame has shown yet
+                stamped_at -= min(waited, until - first)
         if abs(packet.stamp - first) < 1000:
             stamped_at = first
-        self._made_up |= packet.stamp in (first, until) or packet.stamp in self._stamps
-        self._headers.append(packet.stamp)
+        self._packets += 1
+        if self._packets < _EARLY and first - _TRANSFER // 2 <= packet.stamp <= until + _TRANSFER // 2:
+            self._made_up |= packet.stamp in (first, until) or packet.stamp in self._stamps
+            self._headers.append(packet.stamp)
         by_header = self._by_header.update(stamped_at, packet.stamp)
         by_arrival = 0 if packet.arrival is None else self._by_arrival.update(until, packet.arrival)
         self.offsets = Offsets(by_header, by_arrival)

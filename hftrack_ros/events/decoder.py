@@ -31,7 +31,6 @@ class EventDecoder:
         self._packed, self._ros1 = msgtype in PACKED_TYPES, ros1
         self._evt3 = Evt3()
         self._last: tuple[int, int] | None = None  # sequence number and stamp
-        self.encoding = "" if self._packed else "array"
 
     def decode(self, raw: Buffer, arrival: int | None = None) -> Packet:
         """The message's events, all inside the sensor. Malformed bytes raise HftrackError."""
@@ -76,7 +75,7 @@ class EventDecoder:
         if big_endian or not words.flags.aligned:
             words = words.astype(f"=u{word}")
             words.flags.writeable = False  # or numba would compile each loop a second time
-        self.encoding, lost = encoding, self._follow(sequence, stamp)
+        lost = self._follow(sequence, stamp)
         if encoding == "evt3":
             return self._evt3.decode(words), lost
         return _STATELESS[encoding](words, time_base), lost

@@ -18,7 +18,6 @@ class Envelope:
 
     def __init__(self) -> None:
         self.drift = 0.0  # host seconds gained in each sensor second
-        self.steps = 0  # times that a clock was set
         self._lows: deque[tuple[int, int]] = deque(maxlen=_BUCKETS)  # sensor time, offset
         self._point = (0, 0)  # on the line
         self._latest = self._bucket_end = 0
@@ -52,7 +51,6 @@ class Envelope:
         return min(offset, expected)
 
     def _start(self, sensor: int, offset: int) -> None:
-        self.steps += bool(self._lows)
         self.drift, self._point, self._bucket_end = 0.0, (sensor, offset), sensor + _BUCKET
         self._lows = deque([self._point], maxlen=_BUCKETS)
         self._off_line.clear()

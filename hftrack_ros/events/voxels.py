@@ -26,11 +26,9 @@ def voxel_grid(events: Events, region: tuple[int, int, int], size: int) -> np.nd
     cells = min(size, max(1, int(side / max(events.pitch, 1.0))))
     cell_of = (2 * np.arange(side) + 1) * cells // (2 * side)
     grid = np.zeros((BINS, cells, cells), np.float32)
-    _scatter(events.t, events.x, events.y, events.p, start, end, left, top, cell_of, grid)
-    if cells != side or events.pitch != 1:
-        # Cells are n or n + 1 pixels wide. Dividing each by its own area leaves no moire.
-        share = (events.pitch / np.bincount(cell_of)).astype(np.float32)
-        grid *= np.outer(share, share)
+    # Cells are n or n + 1 pixels wide. Dividing each by its own area leaves no moire.
+    weights = (events.pitch / np.bincount(cell_of)).astype(np.float32)
+    _scatter(events.t, events.x, events.y, events.p, start, end, left, top, cell_of, weights, grid)
     if cells == size:
         return grid
     enlarged = np.empty((BINS, size, size), np.float32)
@@ -50,6 +48,7 @@ def _scatter(
     left: int,
     top: int,
     cell_of: np.ndarray,
+    weights: np.ndarray,
     grid: np.ndarray,
 ) -> None:
     side, cells = np.uint32(len(cell_of)), grid.shape[1]
@@ -66,9 +65,10 @@ def _scatter(
             if start <= t[i] < end:
                 time = np.float32(t[i] - start) * bins_per_ns
                 earlier = np.int32(min(max(time, np.float32(0)), np.float32(BINS - 2)))
-                sign = np.float32(2 * np.int32(p[i] > 0) - 1)
-                share = sign * (time - np.float32(earlier))
                 row, column = cell_of[np.uint32(y[i] - top)], cell_of[np.uint32(x[i] - left)]
+                area = weights[np.uint32(row)] * weights[np.uint32(column)]
+                sign = np.float32(2 * np.int32(p[i] > 0) - 1) * area
+                share = sign * (time - np.float32(earlier))
                 at = np.uint32(earlier * plane + row * cells + column)
                 voxels[at] += sign - share
                 voxels[at + plane] += share

@@ -34,7 +34,6 @@ class ImageDecoder:
         self._compressed, self._ros1 = msgtype == COMPRESSED_IMAGE, ros1
         self._bits, self._max_megapixels = bits, max_megapixels
         self._learned_bits = self._stamp = 0
-        self.encoding = ""
 
     def decode(self, raw: Buffer, arrival: int | None = None) -> Frame:
         """The frame of a serialized message. Malformed or oversized ones raise HftrackError."""
@@ -44,13 +43,13 @@ class ImageDecoder:
             self._learned_bits = 0  # each loop of a bag looks alike
         self._stamp = stamp
         if self._compressed:
-            self.encoding = reader.text()
-            return Frame(self.decompress(reader.blob(), self.encoding), stamp, frame_id, arrival)
+            encoding = reader.text()
+            return Frame(self.decompress(reader.blob(), encoding), stamp, frame_id, arrival)
         height, width = reader.number("I"), reader.number("I")
         self.check_size(width, height)
-        self.encoding, big_endian, step = reader.text(), reader.number("B"), reader.number("I")
-        pixels = _view(reader.blob(), width, height, step, self.encoding, bool(big_endian))
-        return Frame(self._convert(pixels, self.encoding), stamp, frame_id, arrival)
+        encoding, big_endian, step = reader.text(), reader.number("B"), reader.number("I")
+        pixels = _view(reader.blob(), width, height, step, encoding, bool(big_endian))
+        return Frame(self._convert(pixels, encoding), stamp, frame_id, arrival)
 
     def decompress(self, data: Buffer, format: str = "") -> np.ndarray:
         """The picture in an image file's bytes. `format` is as image_transport writes it."""

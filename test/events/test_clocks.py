@@ -29,7 +29,7 @@ def test_within_a_millisecond_after_two_seconds(drift, jitter, seconds):
     delay = 5 * MS * (draw(len(host)) if draw else random.rayleigh(0.4, len(host)))
     error, envelope = errors(sensor, host, delay.astype(np.int64))
     assert error[200:].max() < MS
-    assert envelope.drift == pytest.approx(drift, abs=10e-6) and envelope.steps == 0
+    assert envelope.drift == pytest.approx(drift, abs=10e-6)
 
 
 def test_stale_buffers_at_the_start_a_stalled_queue_and_one_wild_stamp():
@@ -45,8 +45,8 @@ def test_stale_buffers_at_the_start_a_stalled_queue_and_one_wild_stamp():
 def test_a_sensor_clock_that_is_set(step):
     elapsed = np.arange(2000) * 4 * MS
     delay = np.random.default_rng(3).integers(0, 5 * MS, len(elapsed))
-    error, envelope = errors(9 * SECOND + elapsed + step * (elapsed > 3 * SECOND), NOW + elapsed, delay)
-    assert error[1100:].max() < MS and envelope.steps == 1
+    error, _ = errors(9 * SECOND + elapsed + step * (elapsed > 3 * SECOND), NOW + elapsed, delay)
+    assert error[1100:].max() < MS
 
 
 def rig(

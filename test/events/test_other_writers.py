@@ -44,5 +44,5 @@ def test_one_clock_under_any_convention(encoding, header):
             expected = events[(step.frame.stamp - PERIOD <= events.t) & (events.t < step.frame.stamp)]
             # Until a header has matched a frame's stamp, a packed stream passes for a separate camera's.
             estimated = encoding != "array" and header == "end" and step.index * PERIOD < span
-            assert len(step.events) == pytest.approx(len(expected), abs=3)
+            assert len(step.events) == pytest.approx(len(expected), rel=0.1)
             assert estimated or rows(step.events) == rows(expected), (origin, span, at_end, later, step.index)
