@@ -19,7 +19,7 @@ from hftrack_ros.recordings.writer import CAMERA_INFO
 from hftrack_ros.tracking.bearing import Lens
 from hftrack_ros.tracking.pipeline import Pipeline
 
-_IMAGES = Kind(IMAGE_TYPES.__contains__, " or ".join(IMAGE_TYPES), depth=10)
+_IMAGES = Kind(IMAGE_TYPES.__contains__, " or ".join(IMAGE_TYPES), depth=30)
 _EVENTS = Kind(is_event_type, "an EventArray or event_camera_msgs/msg/EventPacket", depth=1000)
 _CALIBRATIONS = Kind(CAMERA_INFO.__eq__, CAMERA_INFO, depth=1, latched=True)
 

@@ -68,6 +68,7 @@ class Diagnostics:
         def part(
             name: str, kinds: tuple[str, ...], level: bytes, problem: str, **values: object
         ) -> DiagnosticStatus:
+            self._faults.explain(name, problem)
             warning = "; ".join(filter(None, map(self._faults.recent, kinds)))
             totals = {kind: counts[kind] or self._faults.counts[kind] for kind in kinds}
             text = "; ".join(filter(None, (problem, warning))) or "ok"
@@ -119,6 +120,7 @@ class Diagnostics:
     def _bearing(self) -> DiagnosticStatus:
         """Many rigs have no calibration, so only one that cannot be used is a warning."""
         info, fault = self._cameras.info, self._cameras.no_bearing
+        self._faults.explain("bearing", fault and f"no bearings: {fault}")
         if not info.received:
             return status("bearing", OK, f"no bearings: {info.silence()}")
         return status("bearing", WARN, f"no bearings: {fault}") if fault else status("bearing", OK, "ok")

@@ -77,7 +77,8 @@ def run() -> None:
         if options.file:
             recording = open_aedat4(Path(options.file))
             playback.wait_for_subscribers(for_images=False)
-            playback.play(capture(recording, options), rate=1.0)
+            with playback.delivering():
+                playback.play(capture(recording, options), rate=1.0)
             return
         camera = dv.io.camera.open(*filter(None, [options.serial]))
         node.get_logger().info(f"publishing {camera.getCameraName()}")

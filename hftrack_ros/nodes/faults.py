@@ -16,6 +16,7 @@ class Faults:
         self._logger, self._lock = node.get_logger(), threading.Lock()
         self.counts: Counter[str] = Counter()
         self._logged: dict[str, float] = {}
+        self._problems: dict[str, tuple[str, int]] = {}
         self._latest: dict[str, tuple[float, str]] = {}
 
     def warn(self, kind: str, text: str, count: int = 1) -> None:
@@ -26,6 +27,14 @@ class Faults:
             if now - self._logged.get(kind, -QUIET) >= QUIET:
                 self._logged[kind] = now
                 self._logger.warning(f"{text} ({kind}: {self.counts[kind]})")
+
+    def explain(self, part: str, problem: str) -> None:
+        """Log a problem once, when it is found for the second time running: a passing one is no news."""
+        before, times = self._problems.get(part, ("", 0))
+        times = times + 1 if problem == before else 1
+        self._problems[part] = problem, times
+        if problem and times == 2:
+            self._logger.info(problem)
 
     def recent(self, kind: str) -> str:
         """The last warning of this kind, unless it is old."""

@@ -54,14 +54,15 @@ class Input:
         self._publishers: dict[bytes, Any] = {}  # in order of appearance
         self._subscription: Any = None
         self._wanted: tuple[str, bool, bool] | None = None
-        self._fault = ""
+        self._fault, self._had_publisher = "", False
         self._heard = -SILENT_AFTER
         self.refresh()
 
     def refresh(self) -> None:
         """Subscribe anew if the publishers have changed their type or QoS."""
         now = {bytes(each.endpoint_gid): each for each in self._node.get_publishers_info_by_topic(self._name)}
-        self.restarts += bool(self.received and now.keys() - self._publishers.keys())
+        self.restarts += bool(self._had_publisher and now.keys() - self._publishers.keys())
+        self._had_publisher |= bool(now and self.received)
         self._publishers = {gid: each for gid, each in (self._publishers | now).items() if gid in now}
         try:
             self._follow(list(self._publishers.values()))

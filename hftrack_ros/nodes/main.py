@@ -21,6 +21,8 @@ def main(name: str) -> None:
         sys.exit(f"{name}_node: error: {explain(error)}")
     except (HftrackError, OSError) as error:
         sys.exit(f"{name}_node: error: {error}")
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # or a late one would turn a clean end into a death
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """ROS parameters from pydantic models, so that a setting's default, range and description stand once."""
 
-import difflib
 from array import array
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
@@ -13,10 +12,9 @@ from rclpy.parameter import Parameter
 
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.models.config import first_fault
+from hftrack_ros.tracking.parameters import ROS_OWN, check_names
 
 Model = TypeVar("Model", bound=BaseModel)
-
-_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
 class Parameters:
@@ -30,15 +28,10 @@ class Parameters:
         given = {
             name: parameter.value
             for name, parameter in node.get_parameters_by_prefix("").items()
-            if not name.startswith(_ROS_OWN)
+            if not name.startswith(ROS_OWN)
         }
-        known = [name for model in models for name in model.model_fields]
+        check_names(given, models)
         for name in given:
-            if name not in known:
-                guess = difflib.get_close_matches(name, known, 1)
-                raise HftrackError(
-                    f"unknown parameter {name}" + (f"; did you mean {guess[0]}?" if guess else "")
-                )
             node.undeclare_parameter(name)
         self._given = {name: value for name, value in given.items() if value is not None}  # YAML's [] is None
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 from rclpy.duration import Duration
 from rclpy.node import Node
@@ -17,6 +18,7 @@ from hftrack_ros.recordings.base import Message, Topic
 from hftrack_ros.recordings.images import IMAGE_TYPES
 
 DISCOVERY = 3.0  # seconds that DDS may need to introduce two nodes
+_HEARTBEAT = 3.5  # seconds in which Fast DDS asks for receipts and sends lost messages again
 _CLOCK_PERIOD = 0.01
 _LONGEST_CATCH_UP = 0.25  # seconds; after a longer hold-up the pace starts afresh, not with a flood
 
@@ -79,18 +81,24 @@ class Playback:
             yield message
 
     def play(self, messages: Iterable[Message], rate: float) -> None:
-        """Publish them all, and see them delivered."""
+        for message in self.paced(messages, rate):
+            self.send(message)
+
+    @contextmanager
+    def delivering(self) -> Iterator[None]:
+        """After the block, even one that met damage, stay until subscribers have all that was sent."""
         try:
-            for message in self.paced(messages, rate):
-                self.send(message)
+            yield
         except HftrackError:
             self._drain()
             raise
         self._drain()
 
     def _drain(self) -> None:
+        give_up = time.monotonic() + _HEARTBEAT
         for publisher in self._publishers.values():
-            publisher.wait_for_all_acked(Duration(seconds=0.5))
+            while not publisher.wait_for_all_acked(Duration(seconds=0.1)) and time.monotonic() < give_up:
+                pass  # in short waits, to hear Ctrl-C
 
     def _tick(self, stamp: int) -> None:
         if self._clock and time.monotonic() - self._ticked >= _CLOCK_PERIOD / 2:

@@ -28,10 +28,11 @@ class PlayerOptions(Strict):
 
 
 def play(playback: Playback, recording: Recording, rate: float, loop: bool) -> None:
-    playback.play(recording.messages(), rate)
-    while loop:
-        time.sleep(_LOOP_PAUSE)
+    with playback.delivering():
         playback.play(recording.messages(), rate)
+        while loop:
+            time.sleep(_LOOP_PAUSE)
+            playback.play(recording.messages(), rate)
 
 
 def play_all(recording: Recording, rate: float, loop: bool, clock: bool, wait: bool) -> None:

@@ -11,7 +11,7 @@ from hftrack_ros.errors import HftrackError
 from hftrack_ros.nodes.base import every, spin
 from hftrack_ros.nodes.cameras import Cameras
 from hftrack_ros.nodes.chooser import Chooser
-from hftrack_ros.nodes.diagnostics import ERROR, OK, WARN, Diagnostics, status
+from hftrack_ros.nodes.diagnostics import ERROR, WARN, Diagnostics, status
 from hftrack_ros.nodes.faults import Faults
 from hftrack_ros.nodes.outputs import Outputs
 from hftrack_ros.nodes.parameters import Parameters
@@ -38,7 +38,6 @@ class TrackerNode(LifecycleNode):
         self._tracker: Tracker | None = None
         self._pipeline: Pipeline | None = None
         self._run: Run | None = None
-        self._said: dict[str, str] = {}
         self.load_error: Exception | None = None
 
         parameters = Parameters(self, (NodeOptions, Options, Settings))
@@ -132,11 +131,6 @@ class TrackerNode(LifecycleNode):
         else:
             parts = run.diagnostics.report(run.chooser.detector if self.live.detection_class else None)
         for part in parts:
-            # Faults log themselves; this is for whoever waits at a silent terminal.
-            cause = part.message.partition(";")[0] if part.level != OK else ""
-            if cause and cause != self._said.get(part.name):
-                self.get_logger().info(cause)
-            self._said[part.name] = cause
             part.name, part.hardware_id = f"{self.get_fully_qualified_name()}: {part.name}", self.start.model
         message = DiagnosticArray(status=parts)
         message.header.stamp = self.get_clock().now().to_msg()
