@@ -6,6 +6,8 @@ import numpy as np
 
 from hftrack_ros.models.config import ModelConfig
 
+Batch = np.ndarray | list[np.ndarray]  # a list saves the copy that stacking costs
+
 
 class Found(NamedTuple):
     """The network's answer for a batch of search crops, in float32."""
@@ -31,7 +33,7 @@ class Engine(Protocol):
         ...
 
     def search(
-        self, memories: list[list[object]], crops: np.ndarray, voxels: np.ndarray | None, queries: np.ndarray
+        self, memories: list[list[object]], crops: Batch, voxels: Batch | None, queries: Batch
     ) -> Found:
         """Each crop has `config.templates` memories. Without voxels an event model runs on frames alone."""
         ...

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hftrack_ros.engines.base import Found
+from hftrack_ros.engines.base import Batch, Found
 from hftrack_ros.engines.steps import Remember, Search
 from hftrack_ros.models.network import Network
 
@@ -24,12 +24,10 @@ class PlainEngine:
         return self._remember(*self._upload(*(array[None] for array in given)))[0]
 
     @torch.no_grad()
-    def search(
-        self, memories: list[list[Any]], crops: np.ndarray, voxels: np.ndarray | None, queries: np.ndarray
-    ) -> Found:
+    def search(self, memories: list[list[Any]], crops: Batch, voxels: Batch | None, queries: Batch) -> Found:
         given = (crops, queries) if voxels is None else (crops, queries, voxels)
         found = self._search(torch.stack([torch.stack(each) for each in memories]), *self._upload(*given))
         return Found(*(part.cpu().numpy() for part in found))
 
-    def _upload(self, *arrays: np.ndarray) -> list[Tensor]:
-        return [torch.tensor(array, device=self.device) for array in arrays]
+    def _upload(self, *arrays: Batch) -> list[Tensor]:
+        return [torch.tensor(np.asarray(array), device=self.device) for array in arrays]

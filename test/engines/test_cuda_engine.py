@@ -68,7 +68,7 @@ def test_half_precision_keeps_the_boxes(name, reduced):
             module.running_var.copy_(torch.linspace(0.6, 1.5, module.num_features))
     half = copy.deepcopy(network)
     to_half(half)
-    assert {each.dtype for each in half.parameters()} == {torch.float16}
+    assert {each.dtype for key, each in half.named_parameters() if "position" not in key} == {torch.float16}
     assert agreement(PlainEngine(half), PlainEngine(network), 1) > 0.99
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from hftrack_ros.engines.base import Found
+from hftrack_ros.engines.base import Batch, Found
 from hftrack_ros.engines.cuda.half import to_half
 from hftrack_ros.engines.cuda.replay import Replay, SideBySide
 from hftrack_ros.engines.steps import Remember, Search, Step
@@ -30,14 +30,14 @@ class CudaEngine:
 
     def remember(self, crop: np.ndarray, size: np.ndarray, voxels: np.ndarray | None) -> np.ndarray:
         given = (crop, size) if voxels is None else (crop, size, voxels)
-        return self._run(self._remember, [array[None] for array in given])[0][0]
+        return self._run(self._remember, [[array] for array in given])[0][0]
 
-    def search(
-        self, memories: list[list[Any]], crops: np.ndarray, voxels: np.ndarray | None, queries: np.ndarray
-    ) -> Found:
-        given = [np.array(memories), crops, queries.astype(np.float16), *([] if voxels is None else [voxels])]
+    def search(self, memories: list[list[Any]], crops: Batch, voxels: Batch | None, queries: Batch) -> Found:
+        given: list[Any] = [memories, crops, np.array(queries, np.float16)]
+        if voxels is not None:
+            given.append(voxels)
         parts = [
-            self._run(self._search, [array[first : first + MAX_BATCH] for array in given])
+            self._run(self._search, [batch[first : first + MAX_BATCH] for batch in given])
             for first in range(0, len(crops), MAX_BATCH)
         ]
         found = Found(*map(np.concatenate, zip(*parts, strict=True)))
@@ -45,11 +45,8 @@ class CudaEngine:
             raise HftrackError("this model overflows half precision on the GPU: use device cpu")
         return found
 
-    def _run(self, step: Step, arrays: list[np.ndarray]) -> list[np.ndarray]:
-        key = step, len(arrays), len(arrays[0])
+    def _run(self, step: Step, batches: list[Any]) -> list[np.ndarray]:
+        key = step, len(batches), len(batches[0])
         if key not in self._replays:
-            self._replays[key] = Replay(step, arrays, self._stream)
-        replay = self._replays[key]
-        for target, array in zip(replay.inputs, arrays, strict=True):
-            np.copyto(target, array)
-        return replay()
+            self._replays[key] = Replay(step, [np.array(batch) for batch in batches], self._stream)
+        return self._replays[key](batches)

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+from hftrack_ros.models.network import Network
+
 
 class PatchLinear(nn.Module):
     """A convolution whose windows do not overlap, as one matrix product that adds the bias too."""
@@ -40,7 +42,7 @@ def fold_norms(parent: nn.Module) -> None:
             setattr(parent, second, getattr(norm, "act", nn.Identity()))
 
 
-def to_half(network: nn.Module) -> None:
+def to_half(network: Network) -> None:
     """Works in place. Constants such as the Fourier matrices stay float32, and so does the work they join."""
     for parent in list(network.modules()):
         fold_norms(parent)
@@ -53,5 +55,8 @@ def to_half(network: nn.Module) -> None:
             module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
         if isinstance(module, LAYERS):
             module.half().register_forward_pre_hook(lambda _, inputs: (inputs[0].half(),))
-    for parameter in network.parameters():
-        parameter.data = parameter.data.half()
+    # Float32 positions make the sum along the blocks float32, so fewer near ties in elimination flip.
+    eliminates = getattr(network.config.encoder, "eliminate_at", ())
+    for name, parameter in network.named_parameters():
+        if not (eliminates and name.endswith("_position")):
+            parameter.data = parameter.data.half()

@@ -1,14 +1,18 @@
 """One step as one CUDA graph, its transfers from and to pinned memory included."""
 
 from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+ALIGNMENT = 512  # bytes
+
 
 class Replay:
-    """Fill `inputs`, then call. Shapes and types are those of the examples."""
+    """Takes batches of the examples' shapes and types. All inputs share one buffer, and so one transfer."""
 
     def __init__(
         self,
@@ -17,8 +21,14 @@ class Replay:
         stream: torch.cuda.Stream,
     ) -> None:
         self._step, self._stream = step, stream
-        self._sources = [torch.tensor(example).contiguous().pin_memory() for example in examples]
-        self.inputs = [source.numpy() for source in self._sources]
+        starts = [0, *accumulate(each.nbytes + -each.nbytes % ALIGNMENT for each in examples)]
+        self._layout = [
+            (slice(start, start + each.nbytes), torch.from_numpy(each).dtype, each.shape)
+            for start, each in zip(starts, examples, strict=False)
+        ]
+        self._buffer = torch.zeros(starts[-1], dtype=torch.uint8).pin_memory()
+        self._inputs = [each.numpy() for each in self._split(self._buffer)]
+        self._held: dict[int, list[np.ndarray]] = {}
         with torch.no_grad():
             # The libraries choose kernels and make their workspaces on first use, which a graph cannot hold.
             with torch.cuda.stream(stream):
@@ -31,14 +41,24 @@ class Replay:
                     target.copy_(result, non_blocking=True)
         self._outputs = [result.numpy() for result in self._results]
 
-    def __call__(self) -> list[np.ndarray]:
+    def __call__(self, batches: list[Any]) -> list[np.ndarray]:
+        for target, batch in zip(self._inputs, batches, strict=True):
+            for row, item in enumerate(batch):
+                if not isinstance(item, list):
+                    target[row] = item
+                elif list(map(id, item)) != list(map(id, self._held.get(row, []))):
+                    # A target's memories, which seldom change. Holding them keeps their ids unique.
+                    target[row], self._held[row] = item, item.copy()
         with torch.cuda.stream(self._stream):
             self._graph.replay()
         self._stream.synchronize()
         return [output.copy() for output in self._outputs]
 
+    def _split(self, buffer: Tensor) -> list[Tensor]:
+        return [buffer[part].view(dtype).view(shape) for part, dtype, shape in self._layout]
+
     def _run(self) -> Sequence[Tensor]:
-        results = self._step(*(each.to(self._stream.device, non_blocking=True) for each in self._sources))
+        results = self._step(*self._split(self._buffer.to(self._stream.device, non_blocking=True)))
         return [results] if isinstance(results, Tensor) else results
 
 

@@ -13,7 +13,7 @@ from hftrack_ros.engines.int8.runtime import open_session
 Feed = dict[str, np.ndarray]
 SAMPLES = 200  # windows from each scene
 MAX_WINDOW = 1200  # inputs; a few scenes cannot fill the covariance of more
-ALPHA, CAP, MARGIN = 0.5, 64, 1.0
+MAX_GAIN = 8
 
 
 def activations(graph: Graph, names: set[str], feeds: list[Feed]) -> Iterator[Feed]:
@@ -34,7 +34,7 @@ class Range(NamedTuple):
         """The step and zero point of the tensor's bytes."""
         low, high = min(float(self.low.min()), 0.0), max(float(self.high.max()), 1e-6)
         step = (high - low) / 255
-        return step * MARGIN, round(-low / step)
+        return step, round(-low / step)
 
 
 def measure_ranges(graph: Graph, names: set[str], feeds: list[Feed]) -> dict[str, Range]:
@@ -100,7 +100,7 @@ def equalise(
     did not excite.
     """
     reach = np.max([np.maximum(each.high, -each.low) for each in ranges.values()], 0) + 1e-12
-    gain = np.minimum(reach.max() / reach, CAP) ** ALPHA
+    gain = np.minimum(np.sqrt(reach.max() / reach), MAX_GAIN)
     for conv in writers:
         weights, bias = graph.kernel(conv)
         graph.set_kernel(conv, weights * gain[:, None, None, None], bias * gain)

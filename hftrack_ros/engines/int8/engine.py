@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from hftrack_ros.engines.base import Found
+from hftrack_ros.engines.base import Batch, Found
 from hftrack_ros.engines.int8.runtime import open_session
 from hftrack_ros.models.config import ModelConfig
 
@@ -29,16 +29,14 @@ class Int8Engine:
         batch = None if voxels is None else voxels[None]
         return self._run("remember", crops=with_alpha(crop), sizes=size[None], voxels=batch)[0]
 
-    def search(
-        self, memories: list[list[Any]], crops: np.ndarray, voxels: np.ndarray | None, queries: np.ndarray
-    ) -> Found:
+    def search(self, memories: list[list[Any]], crops: Batch, voxels: Batch | None, queries: Batch) -> Found:
         answers = [
             self._run(
                 "frames" if voxels is None else "events",
                 memories=np.stack(memories[i], 1),
                 crops=with_alpha(crops[i]),
-                queries=queries[i : i + 1],
-                voxels=None if voxels is None else voxels[i : i + 1],
+                queries=queries[i][None],
+                voxels=None if voxels is None else voxels[i][None],
             )
             for i in range(len(crops))
         ]

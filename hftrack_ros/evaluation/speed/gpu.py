@@ -7,7 +7,7 @@ import torch
 from hftrack_ros.engines.cuda.engine import CudaEngine
 from hftrack_ros.engines.plain import PlainEngine
 from hftrack_ros.evaluation.speed.footage import Footage
-from hftrack_ros.evaluation.speed.networks import agreement, network_of, without_elimination
+from hftrack_ros.evaluation.speed.networks import Steady, agreement, network_of, without_elimination
 from hftrack_ros.evaluation.speed.timing import PAPER_SIZE, Plan, Section, race
 from hftrack_ros.models.files import SHIPPED
 from hftrack_ros.models.network import Network
@@ -32,8 +32,10 @@ def measure(plan: Plan) -> Section:
         network = network_of(name)
         whole = without_elimination(network) if getattr(network.config.encoder, "eliminate_at", ()) else None
         ours, plain = _engines(network)
-        times = race({"plain": footage.lap(Tracker(plain)), "ours": footage.lap(Tracker(ours))}, plan.effort)
-        gain, rate, overlap = times["plain"] / times["ours"], 1 / times["ours"], agreement(ours, plain, 24)
+        pair = {"plain": plain, "ours": ours}
+        trackers = {key: Tracker(Steady(each) if name in PAPER_SIZE else each) for key, each in pair.items()}
+        times = race({key: footage.lap(each, 20) for key, each in trackers.items()}, 1.5 * plan.effort)
+        gain, rate, overlap = times["plain"] / times["ours"], 1 / times["ours"], agreement(ours, plain, 48)
         milliseconds = {"float32_ms": 1e3 * times["plain"], "engine_ms": 1e3 * times["ours"]}
         section.rows.append(
             {"model": name, **milliseconds, "frames_per_s": rate, "gain": gain, "iou": overlap}

@@ -1,6 +1,7 @@
 """Networks to time where no weights ship, and how far an engine strays from float32."""
 
 import copy
+from typing import Any
 
 import numpy as np
 import torch
@@ -33,6 +34,21 @@ def made_up(config: ModelConfig) -> Network:
     return network.eval()
 
 
+class Steady:
+    """For timing: runs an engine in full, then moves every box to the middle of the crop.
+
+    With made-up weights the box would soon leave the image or fill it, and the crop would cost more.
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        self.config, self.remember, self._engine = engine.config, engine.remember, engine
+        side, n = 1 / engine.config.search_factor, engine.config.grid
+        self._boxes = np.tile(np.array([0.5, 0.5, side, side], np.float32), (1, n, n, 1))
+
+    def search(self, *arguments: Any) -> Found:
+        return self._engine.search(*arguments)._replace(boxes=self._boxes)
+
+
 def network_of(model: str) -> Network:
     """A model's own weights, or made-up ones for a name that ships without."""
     return made_up(MODELS[model]) if model in MODELS and model not in SHIPPED else load(model)
@@ -62,7 +78,9 @@ def agreement(engine: Engine, reference: Engine, count: int, events: bool = True
     """The mean IoU of two engines' boxes at the reference's best cell, on scenes new to calibration."""
     overlaps = []
     for scene in scenes(engine.config, count, seed=1):
-        ours, theirs = answer(engine, scene, events), answer(reference, scene, events)
+        ours = answer(engine, scene, events)
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # TF32 is no finer than half
+            theirs = answer(reference, scene, events)
         pair = np.stack([each.boxes.reshape(-1, 4)[theirs.scores.argmax()] for each in (ours, theirs)])
         pair[:, :2] -= pair[:, 2:] / 2
         overlaps.append(iou(*pair))
