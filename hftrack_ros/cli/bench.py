@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-SECTIONS = ("trackers", "stages", "events", "commands", "paper", "gpu", "accuracy")
+SECTIONS = ("trackers", "stages", "events", "topics", "commands", "paper", "gpu", "accuracy")
 
 
 def run(
@@ -37,6 +37,7 @@ def run(
     import cv2
     import torch
 
+    from hftrack_ros.cli import track
     from hftrack_ros.errors import HftrackError
     from hftrack_ros.evaluation.speed.report import machine, print_section
     from hftrack_ros.evaluation.speed.timing import Plan
@@ -49,8 +50,13 @@ def run(
         raise HftrackError("--plot needs the accuracy section, --videos and a name in .png, .pdf or .svg")
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
-    modules = {name: import_module(f"hftrack_ros.evaluation.speed.{name}") for name in names}
-    plan = Plan(effort, peers, tuple(recording or ()), videos, tuple(model or ()))
+    modules = {
+        name: import_module(
+            "hftrack_ros." + ("nodes.speed" if name == "topics" else f"evaluation.speed.{name}")
+        )
+        for name in names
+    }
+    plan = Plan(track.run, effort, peers, tuple(recording or ()), videos, tuple(model or ()))
     facts, done = machine(), {}
     if not as_json:
         print(", ".join(f"{key.replace('_', ' ')} {value}" for key, value in facts.items()), end="\n\n")

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ament_index_python import get_package_prefix
+from ament_index_python import get_package_prefix, get_package_share_path
 
 _OTHER_MACHINES = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI")
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
@@ -24,6 +24,12 @@ def isolate() -> None:
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     for name in (*_OTHER_MACHINES, *PROFILE_VARIABLES):
         os.environ.pop(name, None)
+
+
+def use_large_images() -> None:
+    """Give this process and its children the shipped Fast DDS profile."""
+    profile = get_package_share_path("hftrack_ros") / "config" / "fastdds_large_images.xml"
+    os.environ[PROFILE_VARIABLES[os.environ.get("ROS_DISTRO", "") > "jazzy"]] = str(profile)
 
 
 @contextmanager

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 import psutil
-from ament_index_python import get_package_share_path
 from diagnostic_msgs.msg import DiagnosticArray
 
 from hftrack_ros.demo.scene import RATE, Scene
@@ -20,7 +19,7 @@ from hftrack_ros.events.types import SECOND, Events
 from hftrack_ros.events.wire import WireWriter
 from hftrack_ros.nodes.main import ros_context
 from hftrack_ros.nodes.probe import Probe
-from hftrack_ros.nodes.processes import PROFILE_VARIABLES, isolate, running
+from hftrack_ros.nodes.processes import isolate, running, use_large_images
 from hftrack_ros.recordings.base import Message, Topic
 from hftrack_ros.recordings.images import IMAGE, encode_image
 
@@ -44,8 +43,7 @@ def soak(seconds: float, model: str, budget: float) -> Soak:
     scene = Scene(seconds=3.0)
     clip = list(scene.play())
     isolate()
-    profile = get_package_share_path("hftrack_ros") / "config" / "fastdds_large_images.xml"
-    os.environ[PROFILE_VARIABLES[os.environ.get("ROS_DISTRO", "") > "jazzy"]] = str(profile)
+    use_large_images()
     parameters = {"model": model, "initial_box": scene.boxes[0].tolist(), "event_budget": budget}
     with ExitStack() as stack:
         stack.enter_context(ros_context([]))

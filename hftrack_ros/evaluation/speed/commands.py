@@ -1,18 +1,20 @@
 """New processes: the time to the first box, and `hftrack track` on a bag."""
 
+import io
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import redirect_stderr
+from functools import partial
 from pathlib import Path
 
 import psutil
 
-from hftrack_ros.engines.load import load_engine
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.evaluation.speed.footage import LOOP, PERIOD, SIZES, Footage
-from hftrack_ros.evaluation.speed.timing import Plan, Section
+from hftrack_ros.evaluation.speed.timing import Plan, Section, timed
 from hftrack_ros.events.types import SECOND
 from hftrack_ros.models.files import SHIPPED
 from hftrack_ros.recordings.writer import write_bag
@@ -44,34 +46,35 @@ def launch(*arguments: object, **environment: str) -> tuple[float, float]:
 
 
 def measure(plan: Plan) -> Section:
-    section = Section("Commands: whole processes; `track` reads a bag of bgr8 and EventArray at 1 M events/s")
+    section = Section("Commands: `track` reads a bag of bgr8 and EventArray at 1 M events/s")
     with tempfile.TemporaryDirectory(prefix="hftrack-") as scratch:
-        folder = Path(scratch)
-        for model in SHIPPED:
-            load_engine(model, "cpu")  # fills the cache
-            seconds, megabytes = launch("-c", FIRST_BOX, model)
-            section.rows.append(
-                {"what": "Python, first box", "model": model, "start_s": seconds, "mb": megabytes}
-            )
-        seconds, megabytes = launch("-c", FIRST_BOX, model, XDG_CACHE_HOME=scratch)
-        section.rows.append(
-            {"what": "the same, empty cache", "model": model, "start_s": seconds, "mb": megabytes}
-        )
-        frames = 2 + round(60 * plan.effort + 1)
+
+        def start(what: str, model: str, *arguments: object, **environment: str) -> float:
+            seconds, megabytes = launch(*arguments, **environment)
+            section.rows.append({"what": what, "model": model, "seconds": seconds, "mb": megabytes})
+            return seconds
+
+        folder, frames = Path(scratch), 3 + round(40 * plan.effort)
         for name, size in SIZES.items():
             footage = Footage(size)
             short, long = (_bag(folder / f"{name}-{count}", footage, count) for count in (2, frames))
-            for model in SHIPPED if name == "720p" else ("hftrack-small",):
-                track = ["-m", "hftrack_ros.cli.main", "track", "--model", model, "--device", "cpu"]
-                track += ["--box", ",".join(map(str, footage.boxes[0])), "--out", str(folder / "boxes.csv")]
-                start, _ = min(launch(*track, short) for _ in range(2))
-                plain, megabytes = launch(*track, long)
-                drawn, _ = launch(*track, long, "--video", folder / "overlay.mp4")
-                plain, drawn = (1e3 * (each - start) / (frames - 2) for each in (plain, drawn))
-                row = {"what": f"track, {name}", "model": model, "start_s": start, "mb": megabytes}
-                section.rows.append(row | {"frame_ms": plain, "with_video_ms": drawn})
+            for model in SHIPPED:
+                box, out = ",".join(map(str, footage.boxes[0])), folder / "boxes.csv"
+                call = partial(plan.track, box=[box], model=model, device="cpu", out=out)
+                with redirect_stderr(io.StringIO()):
+                    call(short)  # fills the caches
+                    row: dict[str, object] = {"what": f"track, {name}", "model": model}
+                    for column, video in ("frame_ms", None), ("with_video_ms", folder / "overlay.mp4"):
+                        run = partial(call, video=video)
+                        row[column] = 1e3 * (timed(run, long) - timed(run, short)) / (frames - 2)
+                section.rows.append(row)
                 if name == "720p":
-                    section.at_most(f"{model}: seconds for `hftrack track` on two frames", start, 5)
+                    start("start to first box, Python", model, "-c", FIRST_BOX, model)
+                    command = "track", short, "--box", box, "--model", model, "--device", "cpu", "--out", out
+                    seconds = start("the same, track", model, "-m", "hftrack_ros.cli.main", *command)
+                    section.at_most(f"{model}: seconds for `hftrack track` on two frames", seconds, 5)
+        start("the same, Python, no cache", model, "-c", FIRST_BOX, model, XDG_CACHE_HOME=scratch)
+    section.rows.sort(key=lambda row: "seconds" in row)
     return section
 
 

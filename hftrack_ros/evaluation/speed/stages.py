@@ -14,12 +14,14 @@ from hftrack_ros.evaluation.speed.timing import Plan, Section
 from hftrack_ros.events.decoder import EventDecoder
 from hftrack_ros.events.types import SECOND
 from hftrack_ros.models.files import SHIPPED
-from hftrack_ros.recordings.images import ImageDecoder, encode_image
+from hftrack_ros.recordings.base import Message
+from hftrack_ros.recordings.images import IMAGE, ImageDecoder, encode_image
 from hftrack_ros.tracking.overlay import draw_overlay
 from hftrack_ros.tracking.pipeline import Pipeline
 from hftrack_ros.tracking.tracker import Tracker
 
 PACKETS = 8  # to a frame
+SPAN = PERIOD // PACKETS
 STAGES = ("decode", "align", "around_network", "network")
 
 
@@ -28,6 +30,24 @@ class Case(NamedTuple):
     rate: float  # millions of events a second; 0 means wdt-small
     targets: int = 1
     lost: bool = False
+
+    @property
+    def model(self) -> str:
+        return "hftrack-small" if self.rate else "wdt-small"
+
+    def row(self) -> dict[str, Any]:
+        return {"model": self.model, "size": self.size, "mev_per_s": self.rate, "targets": self.targets}
+
+    def packets(self, index: int) -> list[Message]:
+        """The event messages that come before a frame. The last carries the stream past its stamp."""
+        numbers = range(index * PACKETS, (index + 1) * PACKETS if self.rate else 0)
+        data = {k: packet("evt3", SIZES[self.size], 1e6 * self.rate, SPAN, k) for k in numbers}
+        return [Message(SECOND + k * SPAN, "events", EVENT_PACKET, data[k]) for k in numbers]
+
+    def image(self, footage: Footage, index: int) -> Message:
+        stamp = SECOND + ((index + 1) * PACKETS - 1) * SPAN
+        pixels = footage.empty if self.lost and index else footage.frames[index % LOOP]
+        return Message(stamp, "image", IMAGE, encode_image(pixels, stamp))
 
 
 class Stopwatch:
@@ -59,14 +79,12 @@ def measure(plan: Plan) -> Section:
         cases = [Case(size, rate) for rate in (0, 0.1, 1, 10, 50)]
         cases += [Case(size, rate, *more) for rate in (0, 1) for more in ((8, False), (1, True))]
         for case in cases:
-            name = "hftrack-small" if case.rate else "wdt-small"
             laps = max(1, round(plan.effort * (1 if case.targets > 1 or case.rate > 10 else 3)))
-            row = {"model": name, "size": size, "mev_per_s": case.rate, "targets": case.targets}
-            section.rows.append(row | run_case(case, engines[name], laps))
+            section.rows.append(case.row() | run_case(case, engines[case.model], laps))
             if case in (Case("720p", 0), Case("720p", 1)):
                 last = section.rows[-1]
                 share = 100 * (last["total"] / last["network"] - 1)
-                section.at_most(f"{name}, 720p: the rest, in percent of the network's time", share, 20)
+                section.at_most(f"{case.model}, 720p: the rest, in percent of the network's time", share, 20)
     return section
 
 
@@ -75,21 +93,14 @@ def run_case(case: Case, engine: Engine, laps: int) -> dict[str, Any]:
     footage, watch = Footage(SIZES[case.size], case.targets), Stopwatch(engine)
     pipeline = Pipeline(Tracker(watch), boxes=footage.boxes, live=True)
     pipeline.warm_up()
-    images, events, span = ImageDecoder(), EventDecoder(EVENT_PACKET), PERIOD // PACKETS
-    warm, loops, states = 2 * LOOP if case.lost else 2, [], Counter[str]()
+    decoders: dict[str, Any] = {"image": ImageDecoder(), "events": EventDecoder(EVENT_PACKET)}
+    warm, loops, states = LOOP if case.lost else 2, [], Counter[str]()
     for index in range(warm + laps * LOOP):
         if (index - warm) % LOOP == 0:
             watch.seconds.clear()
-            loops.append(watch.seconds)
-        stamp = SECOND + ((index + 1) * PACKETS - 1) * span  # the last packet carries the stream past it
-        messages: list[tuple[Any, bytes, int]] = [
-            (events, packet("evt3", footage.size, 1e6 * case.rate, span, k), SECOND + (k + 1) * span)
-            for k in range(index * PACKETS, (index + 1) * PACKETS if case.rate else 0)
-        ]
-        image = footage.empty if case.lost and index else footage.frames[index % LOOP]
-        for decoder, message, arrival in [*messages, (images, encode_image(image, stamp), stamp + span)]:
+        for message in *case.packets(index), case.image(footage, index):
             with watch.stage("decode"):
-                item = decoder.decode(message, arrival)
+                item = decoders[message.topic].decode(message.data, message.time + SPAN)
             with watch.stage("align"):
                 pipeline.push(item)
         with watch.stage("around_network"):
@@ -99,8 +110,9 @@ def run_case(case: Case, engine: Engine, laps: int) -> dict[str, Any]:
             draw_overlay(step.frame.image, step.targets, step.events)
         if index >= warm:
             states.update(target.state.value for target in step.targets)
-            loops[-1] = dict(watch.seconds)
-    loops = sorted(loops[-laps:], key=lambda each: each["around_network"])
+            if (index - warm) % LOOP == LOOP - 1:
+                loops.append(dict(watch.seconds))
+    loops.sort(key=lambda each: each["around_network"])
     ms = {name: 1e3 * seconds / LOOP for name, seconds in loops[laps // 2].items()}
     ms["around_network"] -= ms["network"]
     times = {name: ms[name] for name in STAGES}

@@ -15,6 +15,7 @@ Lap = Callable[[], float]  # does a little work, and returns its seconds for eac
 class Plan:
     """What the user asked for."""
 
+    track: Callable[..., None]  # the command of that name
     effort: float = 1.0  # scales every section's time
     peers: Path | None = None
     recordings: tuple[Path, ...] = ()
