@@ -12,6 +12,7 @@ from hftrack_ros.events.types import SECOND, Frame, Packet
 
 MAX_WINDOW = SECOND
 _MAX_WAITING = 64
+_STALLED = 3  # after this many frames have waited in vain, live ones stop waiting
 _USUAL_PERIOD = SECOND // 30
 _DAY = 86400 * SECOND
 
@@ -41,7 +42,7 @@ class Aligner:
         self._first: Frame | None = None
         self._index = 0
         self._end: int | None = None  # of the last window
-        self._stalled = False  # a frame has timed out, and no packet has come since
+        self._timeouts = 0  # since the last packet
 
     @property
     def period(self) -> int:
@@ -52,7 +53,7 @@ class Aligner:
     def push_packet(self, packet: Packet) -> None:
         """Take the event camera's next packet."""
         self.buffer.push(packet)
-        self._stalled = False
+        self._timeouts = 0
         self._release_complete()
 
     def push_frame(self, frame: Frame, now: float) -> None:
@@ -100,12 +101,12 @@ class Aligner:
         received = self.waiting[0].received
         if len(self._stamps) < 2:  # it also waits for the second frame, to learn its window's length
             return received + max(timeout, MAX_WINDOW / SECOND)
-        return received if self._stalled and self._live else received + timeout
+        return received if self._timeouts >= _STALLED and self._live else received + timeout
 
     def pop(self, now: float, timeout: float) -> list[Aligned]:
         """The frames that have their events or have waited `timeout` seconds, oldest first."""
         while (deadline := self.deadline(timeout)) is not None and now >= deadline:
-            self._stalled = True
+            self._timeouts += 1
             self._release()
             self._release_complete()
         released, self._released = self._released, []

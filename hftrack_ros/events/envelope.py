@@ -18,6 +18,7 @@ class Envelope:
 
     def __init__(self) -> None:
         self.drift = 0.0  # host seconds gained in each sensor second
+        self._slope = 0.0  # the share of that which is trusted so far
         self._lows: deque[tuple[int, int]] = deque(maxlen=_BUCKETS)  # sensor time, offset
         self._point = (0, 0)  # on the line
         self._latest = self._bucket_end = 0
@@ -29,7 +30,7 @@ class Envelope:
         if not self._lows or sensor < self._latest - 5 * _STEP:
             self._start(sensor, offset)
         self._latest = sensor
-        expected = self._point[1] + round(self.drift * (sensor - self._point[0]))
+        expected = self._point[1] + round(self._slope * (sensor - self._point[0]))
         error = offset - expected
         if abs(error) > _STEP:
             # A few early readings prove a step. Late ones may be a queue, unless they last or are very late.
@@ -51,7 +52,8 @@ class Envelope:
         return min(offset, expected)
 
     def _start(self, sensor: int, offset: int) -> None:
-        self.drift, self._point, self._bucket_end = 0.0, (sensor, offset), sensor + _BUCKET
+        self.drift = self._slope = 0.0
+        self._point, self._bucket_end = (sensor, offset), sensor + _BUCKET
         self._lows = deque([self._point], maxlen=_BUCKETS)
         self._off_line.clear()
 
@@ -62,6 +64,6 @@ class Envelope:
         spans, rises = times[:, None] - times, offsets[:, None] - offsets
         apart = spans > _BUCKET
         if apart.sum() >= 6:
-            slope = np.clip(np.median(rises[apart] / spans[apart]), -_MAX_DRIFT, _MAX_DRIFT)
-            self.drift = float(slope / (1 + (_SETTLING / spans.max()) ** 2))
-        self._point = (now, base + round((offsets - self.drift * times).min()))
+            self.drift = float(np.clip(np.median(rises[apart] / spans[apart]), -_MAX_DRIFT, _MAX_DRIFT))
+            self._slope = self.drift / float(1 + (_SETTLING / spans.max()) ** 2)
+        self._point = (now, base + round((offsets - self._slope * times).min()))

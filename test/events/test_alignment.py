@@ -130,15 +130,16 @@ def test_zero_repeated_and_wild_stamps_do_not_restart():
     assert [at for at, each in enumerate(aligned) if not each.window] == [3, 5, 8]
 
 
-def test_only_the_first_frame_of_a_silence_waits():
-    aligner, stream = Aligner(EventOptions(), live=True), frames(5)
+def test_only_the_first_frames_of_a_silence_wait():
+    aligner, stream = Aligner(EventOptions(), live=True), frames(6)
     aligner.push_packet(Packet(random_events(900, 0, NOW, 100 * MS), SIZE))
     for frame in stream[:3]:
         aligner.push_frame(frame, 0.0)
     assert [each.complete for each in aligner.pop(0.09, 0.1)] == [True, True]
     assert [each.complete for each in aligner.pop(0.1, 0.1)] == [False]
-    aligner.push_frame(stream[3], 0.2)
-    assert len(aligner.pop(0.2, 0.1)) == 1
+    for now, at_once in (3, 0), (4, 0), (5, 1):
+        aligner.push_frame(stream[now], now)
+        assert len(aligner.pop(now, 0.1)) == at_once and len(aligner.pop(now + 0.2, 0.1)) == 1 - at_once
 
 
 def test_the_budget_sheds_evenly_in_space_and_time():
