@@ -31,7 +31,7 @@ $(INSTALLED): pyproject.toml setup.py $(wildcard requirements/*.txt)
 	$(if $(filter-out $@,$(wildcard .venv/installed-*)),$(error .venv is for another ROS: run `make clean`))
 	test -x .venv/bin/pip || $(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) .venv
 	$(IN_VENV) python -m pip install --quiet --upgrade pip
-	$(IN_VENV) python -m pip install --quiet --no-compile -r requirements/dev.txt $(PINS) \
+	$(IN_VENV) PYTHONWARNINGS=ignore python -m pip install --quiet --no-compile -r requirements/dev.txt $(PINS) \
 	  -r requirements/$(if $(ROS_DISTRO),colcon,ros-$(WHEELS)).txt
 	$(if $(ROS_DISTRO),,$(IN_VENV) scripts/adopt_ros_wheels.sh)
 	touch $@

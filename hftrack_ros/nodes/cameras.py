@@ -44,7 +44,8 @@ class Cameras:
         self.info = Input(node, "camera_info", _CALIBRATIONS, self._calibrate)
         self.events = None
         if with_events:
-            push = partial(self._push, "bad_event_messages", cache(EventDecoder))
+            events = partial(EventDecoder, budget=options.event_budget)
+            push = partial(self._push, "bad_event_messages", cache(events))
             self.events = Input(node, "events", _EVENTS, push, reliability)
         self.inputs = [each for each in (self.image, self.events, self.info) if each]
 

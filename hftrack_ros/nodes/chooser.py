@@ -106,10 +106,17 @@ class Chooser:
         future.add_done_callback(started)
         return future
 
+    def _read(self, data: bytes) -> list[Detection]:
+        try:
+            return read_detections(data)
+        except RuntimeError:
+            self._faults.warn("bad_detections", "message left out: not a whole Detection2DArray")
+            return []
+
     def _on_click(self, click: PointStamped) -> None:
         now, detections = time.monotonic(), []
         if self._detections and now - self._detections[0] < _DETECTION_AGE:
-            detections = read_detections(self._detections[1])
+            detections = self._read(self._detections[1])
         if pick := self._clicks.click(
             click.point.x, click.point.y, nanoseconds(click.header.stamp), now, detections
         ):
@@ -127,9 +134,7 @@ class Chooser:
             if each.state == State.LOST and now - seen.get(each.id, now) > options.detection_patience
         ]
         if len(targets) - len(expired) < options.detection_targets:
-            pick = best_untracked(
-                read_detections(data), options.detection_class, options.detection_score, targets
-            )
+            pick = best_untracked(self._read(data), options.detection_class, options.detection_score, targets)
             if pick:
                 for id in expired:
                     self._pipeline.clear_target(id)

@@ -38,7 +38,7 @@ _EVENT_COUNTS = (
     ),
     *("stray_events", "hot_events", "frames_alone", "packets", "events"),
 )
-_TRACKING_COUNTS = ("worker_failures", "refused_boxes", "skipped_frames", "tracked_frames")
+_TRACKING_COUNTS = ("worker_failures", "refused_boxes", "bad_detections", "skipped_frames", "tracked_frames")
 
 
 def status(name: str, level: bytes, text: str, **values: object) -> DiagnosticStatus:
@@ -58,7 +58,7 @@ class Diagnostics:
     def report(self, detector: Input | None) -> list[DiagnosticStatus]:
         """`detector` is the input that targets are expected from, if any."""
         cameras, seen, now = self._cameras, self._pipeline.status(), time.monotonic()
-        counts = Counter(seen.counts, image_restarts=cameras.image.restarts)
+        counts = Counter(seen.counts | {"image_restarts": cameras.image.restarts})
         counts["event_restarts"] = cameras.events.restarts if cameras.events else 0
         risen, seconds = counts - self._counts, now - self._then
         self._counts, self._then = counts, now

@@ -10,7 +10,7 @@ from geometry_msgs.msg import Vector3
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from hftrack_ros import msg
+import hftrack_ros.msg as msg
 from hftrack_ros.events.types import SECOND, Events
 from hftrack_ros.tracking.bearing import Lens
 from hftrack_ros.tracking.pipeline import Step
@@ -109,7 +109,7 @@ def read_view(view: msg.View) -> tuple[np.ndarray, list[Target], Events]:
     return read_image(view.image), list(targets.values()), events
 
 
-def _packed(code: str, values: np.ndarray) -> "array[float]":
+def _packed(code: str, values: np.ndarray) -> array:
     """rclpy takes an array.array whole, and checks any other sequence item by item."""
     packed = array(code)
     packed.frombytes(np.ascontiguousarray(values, code).data.cast("B"))

@@ -8,19 +8,23 @@ from rclpy.node import Node
 from vision_msgs.msg import Detection2DArray
 
 from hftrack_ros.msg import TargetArray, View
+from hftrack_ros.nodes.base import side_node
 from hftrack_ros.nodes.detections import detections_message
 from hftrack_ros.nodes.messages import stale_message, targets_message, view_message
 from hftrack_ros.tracking.bearing import Lens
 from hftrack_ros.tracking.pipeline import Step
+
+_DEPTH = 5  # a lost message holds up those behind it until the queue is full, so it is short
 
 
 class Outputs:
     """The worker calls `publish`; the executor calls the rest."""
 
     def __init__(self, node: Node) -> None:
-        self._targets = node.create_publisher(TargetArray, "~/targets", 100)
-        self._detections = node.create_publisher(Detection2DArray, "~/detections", 100)
-        self._views = node.create_publisher(View, "~/view", 2)
+        self._targets = node.create_publisher(TargetArray, "~/targets", _DEPTH)
+        self._detections = node.create_publisher(Detection2DArray, "~/detections", _DEPTH)
+        self._side = side_node(node)
+        self._views = self._side.create_publisher(View, node.resolve_topic_name("~/view"), 2)
         self._lock = threading.Lock()  # keeps a stale message from overtaking a fresh one
         self._sent: deque[float] = deque(maxlen=30)
         self._latencies: deque[float] = deque(maxlen=10_000)

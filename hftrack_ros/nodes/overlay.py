@@ -7,6 +7,7 @@ import numpy as np
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import Point, PointStamped, Vector3
 from rclpy.node import Node
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
@@ -33,7 +34,7 @@ class OverlayNode(Node):
         self.create_subscription(TargetArray, "tracker/targets", self._on_targets, 1)
         for viewed in "~/image", "~/image/compressed":  # rqt_image_view's names
             self.create_subscription(Point, f"{viewed}_mouse_left", self._on_click, 10)
-        self._views = None
+        self._views: Subscription | None = None
         self._shown: View | None = None
         every(self, 0.1, self._follow_viewers)
 

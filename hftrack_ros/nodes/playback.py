@@ -12,6 +12,7 @@ from rosgraph_msgs.msg import Clock
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.events.decoder import is_event_type
 from hftrack_ros.events.types import SECOND
+from hftrack_ros.nodes.base import side_node
 from hftrack_ros.nodes.inputs import message_class
 from hftrack_ros.nodes.messages import time_message
 from hftrack_ros.recordings.base import Message, Topic
@@ -29,7 +30,7 @@ class Playback:
     def __init__(
         self, node: Node, topics: Iterable[Topic], names: Mapping[str, str] = {}, clock: bool = False
     ) -> None:
-        self._node = node
+        self._side = side_node(node)
         self._publishers, self._images, self._cameras = {}, [], []
         for topic in topics:
             is_image = topic.msgtype in IMAGE_TYPES
@@ -46,7 +47,8 @@ class Playback:
             qos = QoSProfile(depth=30 if is_image else 1000)
             if topic.name.endswith("tf_static"):
                 qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-            publisher = node.create_publisher(kind, names.get(topic.name, topic.name), qos)
+            name = node.resolve_topic_name(names.get(topic.name, topic.name))
+            publisher = (self._side if is_image else node).create_publisher(kind, name, qos)
             self._publishers[topic.name, topic.msgtype] = publisher
             self._images += [publisher] * is_image
             self._cameras += [publisher] * is_camera

@@ -1,5 +1,7 @@
 """Real nodes over DDS. Each test has a namespace of its own, on a private domain on loopback."""
 
+import os
+
 import pytest
 
 from hftrack_ros.demo.recording import write_scene
@@ -13,6 +15,7 @@ def ros():
     from hftrack_ros.nodes.processes import isolate
 
     isolate()
+    os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # Humble always checks the types of message fields
     rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
     yield
     rclpy.shutdown()

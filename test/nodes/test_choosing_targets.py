@@ -10,6 +10,7 @@ from geometry_msgs.msg import Point
 from hftrack_ros.srv import ClearTarget, SetTarget
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
@@ -107,6 +108,8 @@ def test_clicks_on_the_overlay_and_detections_pick_targets(rig, scene, frames):
     rig.call(
         SetParameters, "tracker/set_parameters", parameters=[each.to_parameter_msg() for each in changes]
     )
+    detector.publish(serialize_message(detections(rig.stamp, (car, "car", 0.9)))[:60])
+    rig.counts("tracking", bad_detections=1)
     other = (40, 30, 30, 24)
     seen = detections(rig.stamp, (bus, "bus", 1.0), (car, "car", 0.9), (other, "car", 0.7), (bus, "car", 0.2))
     answer = started(3, meanwhile=lambda: detector.publish(seen))

@@ -53,6 +53,7 @@ def test_start_up_stops_with_one_line(rig, tmp_path, line, cause):
 
 def test_the_shipped_parameters_load_as_notepad_saves_them_and_thresholds_change_live(rig, frames, tmp_path):
     text = (CONFIG / "tracker.yaml").read_text().replace("[0.0, 0.0, 0.0, 0.0]", "[40, 30, 30, 24]")
+    text = text.replace("homography_image_size: [0, 0]", "homography_image_size: []")
     file = tmp_path / "paramètres du drone.YAML"
     file.write_text(text.replace("time_offset: 0.0", "time_offset: 0"), "utf-8-sig", newline="\r\n")
     rig.start("tracker_node", {"image_timeout": 600}, ["--params-file", str(file)])
