@@ -11,7 +11,7 @@ from hftrack_ros.engines.int8.graph import Graph, attributes
 from hftrack_ros.engines.int8.runtime import open_session
 
 Feed = dict[str, np.ndarray]
-SAMPLES = 200  # windows from each scene
+SAMPLES, DEPTHWISE_SAMPLES = 128, 32  # windows from each scene
 MAX_WINDOW = 1200  # inputs; a few scenes cannot fill the covariance of more
 MAX_GAIN = 8
 
@@ -53,8 +53,9 @@ class Windows:
         self._given, self._kernel = attributes(conv), kernel
         self._random = np.random.default_rng(0)
         groups, size = self._given.get("group", 1), int(np.prod(kernel[1:]))
+        self._samples = SAMPLES if groups == 1 else DEPTHWISE_SAMPLES
         self._count, self._sum = 0, np.zeros((groups, size, 1))
-        self._products = np.zeros((groups, size, size)) if size <= MAX_WINDOW else None
+        self._products = np.zeros((groups, size, size), np.float32) if size <= MAX_WINDOW else None
 
     def add(self, value: np.ndarray) -> None:
         height, width = self._kernel[2:]
@@ -63,9 +64,12 @@ class Windows:
         padded = np.pad(value, ((0, 0), (top, bottom), (left, right))) if top or left else value
         windows = sliding_window_view(padded, (height, width), (1, 2))[:, ::down, ::across]  # type: ignore[call-overload]
         rows, columns = np.divmod(
-            self._random.permutation(windows[0, ..., 0, 0].size)[:SAMPLES], windows.shape[2]
+            self._random.permutation(windows[0, ..., 0, 0].size)[: self._samples], windows.shape[2]
         )
         samples = windows[:, rows, columns].transpose(0, 2, 3, 1).reshape(len(self._sum), -1, len(rows))
+        if not self._count:
+            self._origin = samples.mean(2, keepdims=True)  # sums around it keep their precision in float32
+        samples = samples - self._origin
         self._count += len(rows)
         self._sum += samples.sum(2, keepdims=True)
         if self._products is not None:
@@ -73,13 +77,14 @@ class Windows:
 
     @property
     def mean(self) -> np.ndarray:
-        return self._sum / self._count
+        return self._origin + self._sum / self._count
 
     @property
     def covariance(self) -> np.ndarray | None:
         if self._products is None:
             return None
-        return self._products / self._count - self.mean @ self.mean.transpose(0, 2, 1)
+        shift = self._sum / self._count
+        return self._products / self._count - shift @ shift.transpose(0, 2, 1)
 
 
 def measure_windows(graph: Graph, convs: list[NodeProto], feeds: list[Feed]) -> dict[str, Windows]:

@@ -1,6 +1,7 @@
 """The only place that imports ONNX Runtime, because its telemetry must be off before it loads."""
 
 import os
+from typing import TypeAlias
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -9,7 +10,7 @@ import onnxruntime as ort
 ort.disable_telemetry_events()  # for a program that had imported it already
 
 VERSION: str = ort.__version__
-Session = ort.InferenceSession
+Session: TypeAlias = ort.InferenceSession
 
 
 def open_session(model: bytes | str, threads: int = 1) -> Session:

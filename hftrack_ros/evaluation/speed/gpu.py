@@ -4,6 +4,7 @@ import copy
 
 import torch
 
+from hftrack_ros.engines.base import Engine
 from hftrack_ros.engines.cuda.engine import CudaEngine
 from hftrack_ros.engines.plain import PlainEngine
 from hftrack_ros.evaluation.speed.footage import Footage
@@ -32,7 +33,7 @@ def measure(plan: Plan) -> Section:
         network = network_of(name)
         whole = without_elimination(network) if getattr(network.config.encoder, "eliminate_at", ()) else None
         ours, plain = _engines(network)
-        pair = {"plain": plain, "ours": ours}
+        pair: dict[str, Engine] = {"plain": plain, "ours": ours}
         trackers = {key: Tracker(Steady(each) if name in PAPER_SIZE else each) for key, each in pair.items()}
         times = race({key: footage.lap(each, 20) for key, each in trackers.items()}, 1.5 * plan.effort)
         gain, rate, overlap = times["plain"] / times["ours"], 1 / times["ours"], agreement(ours, plain, 48)

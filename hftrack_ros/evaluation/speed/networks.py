@@ -41,9 +41,12 @@ class Steady:
     """
 
     def __init__(self, engine: Engine) -> None:
-        self.config, self.remember, self._engine = engine.config, engine.remember, engine
+        self.config, self._engine = engine.config, engine
         side, n = 1 / engine.config.search_factor, engine.config.grid
         self._boxes = np.tile(np.array([0.5, 0.5, side, side], np.float32), (1, n, n, 1))
+
+    def remember(self, *arguments: Any) -> object:
+        return self._engine.remember(*arguments)
 
     def search(self, *arguments: Any) -> Found:
         return self._engine.search(*arguments)._replace(boxes=self._boxes)

@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from hftrack_ros.engines.base import Engine
 from hftrack_ros.engines.int8.build import build
 from hftrack_ros.engines.int8.engine import Int8Engine
 from hftrack_ros.engines.plain import PlainEngine
@@ -21,7 +22,10 @@ def measure(plan: Plan) -> Section:
         network = network_of(name)
         with tempfile.TemporaryDirectory(prefix="hftrack-") as folder:
             build(network, Path(folder), scene_count=1)  # ranges do not change the time
-            engines = {"ours": Int8Engine(network.config, Path(folder)), "plain": PlainEngine(network)}
+            engines: dict[str, Engine] = {
+                "ours": Int8Engine(network.config, Path(folder)),
+                "plain": PlainEngine(network),
+            }
         times = race({key: footage.lap(Tracker(each), 1) for key, each in engines.items()}, 5 * plan.effort)
         gain = times["plain"] / times["ours"]
         section.rows.append(
