@@ -60,7 +60,9 @@ def run(
         raise HftrackError("give a target with --box X,Y,W,H")
     if out and video and out.resolve() == video.resolve():
         raise HftrackError(f"{out}: --out and --video must be different files")
-    recording = open_recording(source, image_topic, events_topic, options.image_bits, options.max_megapixels)
+    recording = open_recording(
+        source, image_topic, events_topic, options.image_bits, options.max_megapixels, options.event_budget
+    )
     if not recording.has_frames:
         raise HftrackError(f"{source}: has no frames; tracking needs them beside the events")
     chosen = model or file.values.get("model") or ("hftrack-small" if recording.has_events else "wdt-small")

@@ -74,9 +74,9 @@ class EventBuffer:
         """Take the next packet."""
         counts = self._counts
         counts["packets"] += 1
-        counts["events"] += len(packet.events)
-        if packet.lost or packet.invalid:
-            counts.update(lost_packets=packet.lost, invalid_events=packet.invalid)
+        counts["events"] += len(packet.events) + packet.shed
+        if packet.lost or packet.invalid or packet.shed:
+            counts.update(shed_events=packet.shed, lost_packets=packet.lost, invalid_events=packet.invalid)
         if len(packet.events):
             events, until = in_order(packet.events)
             if events is not packet.events:

@@ -112,7 +112,9 @@ def _copy_unmasked(
     (t, x, y, p), (kept_t, kept_x, kept_y, kept_p) = source, kept
     last, n = np.uint64(len(mask) - 1), 0
     for i in range(len(t)):
-        at, pixel = np.uint64(n), (y[i] + 1) * stride + x[i] + 1
-        kept_t[at], kept_x[at], kept_y[at], kept_p[at] = t[i], x[i], y[i], p[i]
-        n += ~(np.int64(mask[min(np.uint64(pixel >> 3), last)]) >> (pixel & 7)) & 1
+        pixel = (y[i] + 1) * stride + x[i] + 1
+        if not (mask[min(np.uint64(pixel >> 3), last)] >> (pixel & 7)) & 1:
+            at = np.uint64(n)
+            kept_t[at], kept_x[at], kept_y[at], kept_p[at] = t[i], x[i], y[i], p[i]
+            n += 1
     return n

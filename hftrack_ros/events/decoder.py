@@ -1,10 +1,13 @@
 """From the serialized messages of any event driver to packets of events."""
 
+import math
+
 import numpy as np
 
 from hftrack_ros.errors import HftrackError
-from hftrack_ros.events.codecs import Decoded, event_array, libcaer, libcaer_cmp, mono
+from hftrack_ros.events.codecs import Decoded, event_array, evt3, libcaer, libcaer_cmp, mono
 from hftrack_ros.events.codecs.evt3 import Evt3
+from hftrack_ros.events.codecs.shedding import Shedder, compile_shedding
 from hftrack_ros.events.jit import jit
 from hftrack_ros.events.types import SECOND, Packet
 from hftrack_ros.events.wire import Buffer, WireReader
@@ -15,6 +18,7 @@ MAX_SENSOR_SIDE = 4096
 # encoding: bytes in a word, and in the smallest whole unit
 _ENCODINGS = {"evt3": (2, 2), "libcaer_cmp": (2, 2), "libcaer": (4, 8), "mono": (8, 8)}
 _STATELESS = {"libcaer_cmp": libcaer_cmp.decode, "libcaer": libcaer.decode, "mono": mono.decode}
+_MASKED = {"evt3": (evt3.YIELDS, evt3.ADDR_X), "libcaer_cmp": (libcaer_cmp.YIELDS, libcaer_cmp.ADDR_Y)}
 
 
 def is_event_type(msgtype: str) -> bool:
@@ -23,13 +27,16 @@ def is_event_type(msgtype: str) -> bool:
 
 
 class EventDecoder:
-    """Decodes one topic's messages, in order. It notices lost messages and a publisher that starts again."""
+    """Decodes one topic's messages, in order. It notices lost messages and a publisher that starts again.
 
-    def __init__(self, msgtype: str, ros1: bool = False) -> None:
+    With a `budget`, in million events a second, it may shed part of a flood undecoded.
+    """
+
+    def __init__(self, msgtype: str, ros1: bool = False, budget: float = math.inf) -> None:
         if not is_event_type(msgtype):
             raise HftrackError(f"{msgtype} is neither an EventArray nor an event_camera_msgs/msg/EventPacket")
         self._packed, self._ros1 = msgtype in PACKED_TYPES, ros1
-        self._evt3 = Evt3()
+        self._evt3, self._shedder = Evt3(), Shedder(budget)
         self._last: tuple[int, int] | None = None  # sequence number and stamp
 
     def decode(self, raw: Buffer, arrival: int | None = None) -> Packet:
@@ -41,7 +48,9 @@ class EventDecoder:
             raise HftrackError(
                 f"a {width}x{height} event sensor is past the limit of {MAX_SENSOR_SIDE} a side"
             )
-        found, lost = self._unpack(reader, stamp) if self._packed else (event_array.decode(reader), 0)
+        found, lost, shed = (
+            self._unpack(reader, stamp) if self._packed else (event_array.decode(reader), 0, 0)
+        )
         events = found.events
         if len(events):
             if not width or not height:
@@ -58,10 +67,11 @@ class EventDecoder:
             until=found.until,
             triggers=found.triggers,
             lost=lost,
+            shed=shed,
             invalid=found.unknown + len(found.events) - len(events),
         )
 
-    def _unpack(self, reader: WireReader, stamp: int) -> tuple[Decoded, int]:
+    def _unpack(self, reader: WireReader, stamp: int) -> tuple[Decoded, int, int]:
         sequence, time_base = reader.number("Q"), reader.number("Q")
         encoding, big_endian, data = reader.text(), reader.number("B"), reader.blob()
         if encoding not in _ENCODINGS:
@@ -76,9 +86,10 @@ class EventDecoder:
             words = words.astype(f"=u{word}")
             words.flags.writeable = False  # or numba would compile each loop a second time
         lost = self._follow(sequence, stamp)
-        if encoding == "evt3":
-            return self._evt3.decode(words), lost
-        return _STATELESS[encoding](words, time_base), lost
+        words, shed = self._shedder.thin(words, *_MASKED[encoding]) if encoding in _MASKED else (words, 0)
+        found = self._evt3.decode(words) if encoding == "evt3" else _STATELESS[encoding](words, time_base)
+        self._shedder.note(found.events.t, shed)
+        return found, lost, shed
 
     def _follow(self, sequence: int, stamp: int) -> int:
         """Count the messages missed since the last, and keep the EVT 3.0 state in step."""
@@ -105,3 +116,4 @@ def compile_decoders() -> None:
     Evt3().decode(words)
     events = libcaer_cmp.decode(words, 0).events
     _any_outside(events.x, events.y, 1, 1)
+    compile_shedding(words, evt3.YIELDS)

@@ -77,6 +77,7 @@ class Packet:
     until: int | None = None  # the sensor time reached, where the encoding says so without an event
     triggers: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # rising edges
     lost: int = 0  # messages that went missing just before this one
+    shed: int = 0  # events past the budget that were not even decoded
     invalid: int = 0  # events outside the sensor and unknown words, which were left out
 
 

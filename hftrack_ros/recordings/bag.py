@@ -1,5 +1,6 @@
 """ROS 1 and ROS 2 bags, read without ROS and without their type definitions."""
 
+import math
 from collections import ChainMap, Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -26,8 +27,10 @@ class Bag(Recording):
         events_topic: str = "",
         bits: int = 0,
         max_megapixels: float = 16,
+        event_budget: float = math.inf,
     ) -> None:
         self.path, self._named, self._image_limits = path, (image_topic, events_topic), (bits, max_megapixels)
+        self._event_budget = event_budget
         self._parts = [Storage(file) for file in (storage_files(path) if path.is_dir() else [path])]
         self.kind = self._parts[0].kind
         self._ros1 = self.kind == "ROS 1 bag"
@@ -62,7 +65,7 @@ class Bag(Recording):
             decoders[topic.name] = ImageDecoder(topic.msgtype, self._ros1, *self._image_limits)
         if events and self.has_events:
             topic = self.events_topic()
-            decoders[topic.name] = EventDecoder(topic.msgtype, self._ros1)
+            decoders[topic.name] = EventDecoder(topic.msgtype, self._ros1, self._event_budget)
         return self._decoded(decoders)
 
     def messages(self) -> Iterator[Message]:

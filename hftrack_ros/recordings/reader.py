@@ -1,5 +1,6 @@
 """The front door to every kind of recording."""
 
+import math
 from pathlib import Path
 
 from hftrack_ros.errors import HftrackError
@@ -16,10 +17,12 @@ def open_recording(
     events_topic: str = "",
     bits: int = 0,
     max_megapixels: float = 16.0,
+    event_budget: float = math.inf,
 ) -> Recording:
     """A bag, an aedat4 file, a video or an image folder. Files are told apart by content, not by suffix.
 
-    The topics apply to bags. `bits` and `max_megapixels` are those of `ImageDecoder`.
+    The topics apply to bags. `bits` and `max_megapixels` go to `ImageDecoder`, and the budget
+    to `EventDecoder`.
     """
     path = Path(source)
     if path.name == "metadata.yaml" and path.exists():
@@ -27,7 +30,7 @@ def open_recording(
     if not path.is_dir() and not path.is_file():
         raise HftrackError(f"{path}: no such file or folder")
     if storage_files(path) if path.is_dir() else Storage(path).kind:
-        return Bag(path, image_topic, events_topic, bits, max_megapixels)
+        return Bag(path, image_topic, events_topic, bits, max_megapixels, event_budget)
     if image_topic or events_topic:
         raise HftrackError(f"{path}: is not a bag, so it has no topics to choose from")
     if path.is_dir():

@@ -19,6 +19,7 @@ Velocity = tuple[float, float]  # of the box's centre, in pixels a second
 
 _HISTORY_BYTES = 256 * 2**20
 _EVENT_BYTES = 13
+_FLOOD = 250_000  # events in a frame
 _CATCH_UP_STEPS = 30
 _STAMP_TOLERANCE = SECOND // 2
 _VELOCITY_SMOOTHING = 0.05  # seconds
@@ -49,6 +50,10 @@ class Roster:
 
     def remember(self, aligned: Aligned) -> None:
         """Keep a frame, whether it is tracked or skipped."""
+        if self._history and len((last := self._history[-1]).window or ()) > _FLOOD:
+            # Holding on to a flood would crowd out frames, and make each new packet fault in fresh memory.
+            self._history[-1] = replace(last, window=None)
+            self._bytes -= _bytes_of(last) - _bytes_of(self._history[-1])
         self._history.append(aligned)
         self._bytes += _bytes_of(aligned)
         while len(self._history) > 1 and (

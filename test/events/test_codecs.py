@@ -97,6 +97,25 @@ def test_evt3_loop_is_not_a_wrap():
         assert rows(Events.join([half.events for half in halves])) == rows(events)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "start", "mask"), [("evt3", 0x3000, 0x4FFF), ("libcaer_cmp", 0x4000, 0x50FF)]
+)
+def test_a_flood_is_shed_evenly_before_decoding_and_a_calm_stream_not_at_all(encoding, start, mask):
+    whole, budgeted = EventDecoder(PACKET), EventDecoder(PACKET, budget=2)
+    for seq, lines in enumerate([0, 0, 300, 300, 300, 0, 0]):
+        singles = random_events(4000 if lines else 900, seq, seq * 4_000_000, 4_000_000)
+        data = np.append(words(encoding, singles), np.array([start, *[mask] * 20] * lines, "<u2"))
+        full, found = (decode(encoding, data, each, seq=seq) for each in (whole, budgeted))
+        assert len(found.events) + found.shed == len(full.events) and bool(found.shed) == (seq in (3, 4))
+        if found.shed:
+            assert len(found.events) == pytest.approx(8000, rel=0.1)
+            assert set(rows(found.events)) <= set(rows(full.events))
+            for name, bins in ("x", 5), ("y", 5), ("t", 2):
+                before, edges = np.histogram(getattr(full.events, name), bins)
+                after = np.histogram(getattr(found.events, name), edges)[0]
+                assert after / after.sum() == pytest.approx(before / before.sum(), abs=0.02)
+
+
 def test_libcaer_rolls_over_but_not_on_disorder():
     events = Events(np.array([2**31 - 5, 2**31 - 9, 2**31 + 3]) * 1000, *np.ones((3, 3), int))
     assert rows(decode("libcaer", words("libcaer", events)).events) == rows(events)

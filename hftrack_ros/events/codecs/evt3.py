@@ -6,7 +6,7 @@ The words carry on from one message to the next, and the time is a 24-bit count 
 import numpy as np
 
 from hftrack_ros.events.codecs import Decoded
-from hftrack_ros.events.codecs.masks import COUNTS, NOWHERE, room_for_words, write_mask, yields
+from hftrack_ros.events.codecs.masks import COUNTS, NOWHERE, PLACES, SLACK, room_for_words, yields
 from hftrack_ros.events.jit import jit
 
 ADDR_Y, ADDR_X, VECT_BASE_X, VECT_12, VECT_8 = 0x0, 0x2, 0x3, 0x4, 0x5
@@ -14,7 +14,7 @@ TIME_LOW, CONTINUED_4, TIME_HIGH, PADDING, EXT_TRIGGER, OTHERS = 0x6, 0x7, 0x8, 
 
 _UNSET = -1
 _SIMPLE = 1 << ADDR_Y | 1 << ADDR_X | 1 << VECT_BASE_X | 1 << TIME_LOW
-_YIELDS = yields(ADDR_X, {VECT_12: 12, VECT_8: 8})
+YIELDS = yields(ADDR_X, {VECT_12: 12, VECT_8: 8})
 
 
 class Evt3:
@@ -30,7 +30,7 @@ class Evt3:
 
     def decode(self, words: np.ndarray) -> Decoded:
         """The events and rising trigger edges of the next message."""
-        events, triggers = room_for_words(words, _YIELDS), np.empty(len(words), np.int64)
+        events, triggers = room_for_words(words, YIELDS), np.empty(len(words), np.int64)
         count, edges, unknown = _decode(words, self._state, events.t, events.x, events.y, events.p, triggers)
         high, _, low = self._state[:3].tolist()
         until = None if low == _UNSET else (high << 12 | low) * 1000
@@ -65,7 +65,10 @@ def _decode(
         elif kind >> 1 == VECT_12 >> 1:  # or VECT_8
             width = 12 - 4 * (kind & 1)
             mask = np.uint64(0 if low == _UNSET else value & ((1 << width) - 1))
-            write_mask(mask, n, now, base, row, polarity, t, x, y, p)
+            for first in range(0, max(COUNTS[mask], 1), SLACK):
+                for k in range(first, first + SLACK):
+                    at, along = np.uint64(n + k), base + PLACES[mask, np.uint64(k)]
+                    t[at], x[at], y[at], p[at] = now, along, row, polarity
             n, base = n + COUNTS[mask], min(base + width, NOWHERE)
         elif kind == TIME_HIGH:
             # A fall of up to 10 is the sensor's noise. Any other change is forward, across a wrap or not.

@@ -5,17 +5,17 @@ starts again from the message's time base.
 import numpy as np
 
 from hftrack_ros.events.codecs import Decoded
-from hftrack_ros.events.codecs.masks import COUNTS, NOWHERE, room_for_words, write_mask, yields
+from hftrack_ros.events.codecs.masks import COUNTS, NOWHERE, PLACES, SLACK, room_for_words, yields
 from hftrack_ros.events.jit import jit
 
 TIME_HIGH, TIME_LOW, ADDR_X, ADDR_Y, VECT_BASE_Y, VECT_8 = range(6)
 
-_YIELDS = yields(ADDR_Y, {VECT_8: 8})
+YIELDS = yields(ADDR_Y, {VECT_8: 8})
 
 
 def decode(words: np.ndarray, time_base: int) -> Decoded:
     """The events of one message of 16-bit words."""
-    events = room_for_words(words, _YIELDS)
+    events = room_for_words(words, YIELDS)
     count, unknown = _decode(words, time_base, events.t, events.x, events.y, events.p)
     return Decoded(events[:count], unknown)
 
@@ -41,7 +41,10 @@ def _decode(
             n += kind == ADDR_Y
         elif kind == VECT_8:
             mask = np.uint64(value & 0xFF)
-            write_mask(mask, n, now, base, column, polarity, t, y, x, p)
+            for first in range(0, max(COUNTS[mask], 1), SLACK):
+                for k in range(first, first + SLACK):
+                    at, along = np.uint64(n + k), base + PLACES[mask, np.uint64(k)]
+                    t[at], x[at], y[at], p[at] = now, column, along, polarity
             n, base = n + COUNTS[mask], min(base + 8, NOWHERE)
         else:
             unknown += 1
