@@ -74,7 +74,8 @@ class Diagnostics:
             text = "; ".join(filter(None, (problem, warning))) or "ok"
             return status(name, level if problem else WARN if warning else OK, text, **values, **totals)
 
-        latencies, last = self._outputs.take_latencies() or [0.0], self._outputs.last
+        latencies, network = zip(*(self._outputs.take_latencies() or [(0.0, 0.0)]), strict=True)
+        last = self._outputs.last
         report = [
             part("images", _IMAGE_COUNTS, ERROR, cameras.image.silence(), rate_hz=risen["frames"] / seconds),
             part(
@@ -84,6 +85,7 @@ class Diagnostics:
                 targets=", ".join(f"{each.id} {each.state}" for each in (last.targets if last else ())),
                 rate_hz=risen["tracked_frames"] / seconds,
                 latency_ms=1000 * median(latencies),
+                network_ms=1000 * median(network),
                 worst_latency_ms=1000 * max(latencies),
             ),
             self._bearing(),

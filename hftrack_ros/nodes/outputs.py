@@ -27,11 +27,17 @@ class Outputs:
         self._views = self._side.create_publisher(View, node.resolve_topic_name("~/view"), 2)
         self._lock = threading.Lock()  # keeps a stale message from overtaking a fresh one
         self._sent: deque[float] = deque(maxlen=30)
-        self._latencies: deque[float] = deque(maxlen=10_000)
+        self._latencies: deque[tuple[float, float]] = deque(maxlen=10_000)
         self.last: TargetArray | None = None  # None while there is no fresh frame
 
     def publish(
-        self, step: Step, arrived: float, lens: Lens | None, classes: dict[int, str], hint: str
+        self,
+        step: Step,
+        arrived: float,
+        network: float,
+        lens: Lens | None,
+        classes: dict[int, str],
+        hint: str,
     ) -> None:
         """Publish a frame's results, boxes first."""
         message = targets_message(step, lens)
@@ -39,7 +45,7 @@ class Outputs:
             self._send(message, classes)
             self.last, now = message, time.monotonic()
             self._sent.append(now)
-            self._latencies.append(now - arrived)
+            self._latencies.append((now - arrived, network))
             rate = (len(self._sent) - 1) / (now - self._sent[0]) if len(self._sent) > 1 else 0.0
         if self._views.get_subscription_count():
             view = view_message(step, message)
@@ -56,8 +62,8 @@ class Outputs:
                 self.last = None
                 self._sent.clear()
 
-    def take_latencies(self) -> list[float]:
-        """Seconds from each frame's arrival to its boxes, since the last call."""
+    def take_latencies(self) -> list[tuple[float, float]]:
+        """Seconds from each frame's arrival to its boxes, and those in the network, since the last call."""
         with self._lock:
             latencies = list(self._latencies)
             self._latencies.clear()

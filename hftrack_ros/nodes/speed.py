@@ -4,21 +4,18 @@ import os
 from collections import Counter
 from contextlib import ExitStack
 from importlib.util import find_spec
-from statistics import median
 from typing import Any
 
 import numpy as np
 
-from hftrack_ros.engines.load import load_engine
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.evaluation.speed.footage import SIZES, Footage
 from hftrack_ros.evaluation.speed.packets import EVENT_PACKET
-from hftrack_ros.evaluation.speed.stages import Case, Stopwatch
+from hftrack_ros.evaluation.speed.stages import Case
 from hftrack_ros.evaluation.speed.timing import Plan, Section
 from hftrack_ros.nodes.main import ros_context
 from hftrack_ros.recordings.base import Topic
 from hftrack_ros.recordings.images import IMAGE
-from hftrack_ros.tracking.tracker import Tracker
 
 SETTLE = 15  # frames
 JUDGED = Case("720p", 0), Case("720p", 1)
@@ -41,21 +38,9 @@ def measure(plan: Plan) -> Section:
             row = case.row() | {"overlay": overlay} | _run(case, overlay, frames)
             section.rows.append(row)
             if case in JUDGED and not overlay:
-                row["network"] = _network_ms(case)
                 share = 100 * (row["in_node"] / row["network"] - 1)
                 section.at_most(f"{case.model}, 720p: the rest, in percent of the network's time", share, 20)
     return section
-
-
-def _network_ms(case: Case) -> float:
-    """The engine's time in the median frame, here in this process."""
-    watch, footage, times = Stopwatch(load_engine(case.model, "cpu")), Footage(), []
-    tracker, events = Tracker(watch), footage.events(1e6)
-    tracker.init(footage.frames[0], footage.boxes[0], events)
-    for image in footage.frames * 6:
-        tracker.update(image, events)
-        times.append(watch.seconds.pop("network"))
-    return 1e3 * median(times)
 
 
 def _run(case: Case, overlay: bool, frames: int) -> dict[str, Any]:
@@ -74,7 +59,7 @@ def _run(case: Case, overlay: bool, frames: int) -> dict[str, Any]:
     def note(report: DiagnosticArray) -> None:
         values = {pair.key: pair.value for part in report.status for pair in part.values}
         if float(values.get("latency_ms", 0)):
-            reported.append(float(values["latency_ms"]))
+            reported.append([float(values[key]) for key in ("network_ms", "latency_ms")])
 
     with ExitStack() as stack:
         nodes = [stack.enter_context(running("tracker_node", parameters, quiet))]
@@ -91,10 +76,12 @@ def _run(case: Case, overlay: bool, frames: int) -> dict[str, Any]:
     answers = [each for each in probe.answers if each.stamp >= settled]
     if not answers or not reported:
         raise HftrackError(f"the node gave no answer at {case.size}; see docs/troubleshooting.md")
+    network, in_node = np.median(reported, 0)
     usual, slow = 1e3 * np.percentile([each.latency for each in answers], [50, 95])
     return {
         "state": Counter(target.state for each in answers for target in each.targets).most_common(1)[0][0],
-        "in_node": median(reported),
+        "network": network,
+        "in_node": in_node,
         "round_trip": usual,
         "round_trip_95": slow,
         "answered_percent": 100 * len(answers) / (frames - SETTLE),

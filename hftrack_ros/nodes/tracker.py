@@ -7,6 +7,8 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
+from hftrack_ros.engines.load import load_engine
+from hftrack_ros.engines.stopwatch import Stopwatch
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.nodes.base import every, spin
 from hftrack_ros.nodes.cameras import Cameras
@@ -33,10 +35,11 @@ class TrackerNode(LifecycleNode):
     live: LiveOptions
 
     def __init__(self) -> None:
-        super().__init__("tracker", automatically_declare_parameters_from_overrides=True)
+        super().__init__("tracker")
         cv2.setNumThreads(1)  # its pool would fight the network for the cores
         self._tracker: Tracker | None = None
         self._pipeline: Pipeline | None = None
+        self.network: Stopwatch | None = None
         self._run: Run | None = None
         self.load_error: Exception | None = None
 
@@ -56,10 +59,12 @@ class TrackerNode(LifecycleNode):
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         start = self.start
         try:
-            self._tracker = Tracker.load(start.model, start.device, start.threads)
+            self.network = Stopwatch(load_engine(start.model, start.device, start.threads))
+            self._tracker = Tracker(self.network)
             self._tracker.settings = self._thresholds
             self._pipeline = Pipeline(self._tracker, self._options, start.boxes, live=True)
             self._pipeline.warm_up()
+            self.network.take()
         except Exception as error:  # rclpy would swallow it without a word
             self.load_error = error
             if not start.autostart:
@@ -69,9 +74,9 @@ class TrackerNode(LifecycleNode):
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        assert self._tracker and self._pipeline
-        self._run = Run(self, self._pipeline, self._tracker.uses_events)
-        self.get_logger().info(f"ready: {self.start.model} on {type(self._tracker.engine).__name__}")
+        assert self._tracker and self._pipeline and self.network
+        self._run = Run(self, self._pipeline, self.network)
+        self.get_logger().info(f"ready: {self.start.model} on {type(self.network.engine).__name__}")
         return SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -80,7 +85,7 @@ class TrackerNode(LifecycleNode):
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self.pause()
-        self._tracker = self._pipeline = None
+        self._tracker = self._pipeline = self.network = None
         return SUCCESS
 
     on_shutdown = on_cleanup
@@ -140,8 +145,8 @@ class TrackerNode(LifecycleNode):
 class Run:
     """All that exists only while the node is active."""
 
-    def __init__(self, node: TrackerNode, pipeline: Pipeline, with_events: bool) -> None:
-        self._node = node
+    def __init__(self, node: TrackerNode, pipeline: Pipeline, network: Stopwatch) -> None:
+        self._node, self._network, with_events = node, network, network.config.uses_events
         self.cameras = Cameras(node, pipeline, node.faults, node.start.reliability, with_events)
         self.chooser = Chooser(node, pipeline, node.faults, lambda: node.live)
         self.diagnostics = Diagnostics(pipeline, self.cameras, node.outputs, node.faults)
@@ -158,7 +163,9 @@ class Run:
         arrived = self.cameras.arrivals.get(step.frame) or time.monotonic()
         self.chooser.see(step)
         lens = self.cameras.lens(step.frame.size)
-        self._node.outputs.publish(step, arrived, lens, self.chooser.classes, self.chooser.hint())
+        self._node.outputs.publish(
+            step, arrived, self._network.take(), lens, self.chooser.classes, self.chooser.hint()
+        )
         for refusal in step.refusals:
             self._node.faults.warn("refused_boxes", f"initial_box: {refusal}")
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from hftrack_ros.engines.base import Engine, Found
+from hftrack_ros.engines.base import Engine
 from hftrack_ros.engines.load import load_engine
+from hftrack_ros.engines.stopwatch import Stopwatch
 from hftrack_ros.evaluation.speed.footage import LOOP, PERIOD, SIZES, Footage
 from hftrack_ros.evaluation.speed.packets import EVENT_PACKET, packet
 from hftrack_ros.evaluation.speed.timing import Plan, Section
@@ -50,26 +51,11 @@ class Case(NamedTuple):
         return Message(stamp, "image", IMAGE, encode_image(pixels, stamp))
 
 
-class Stopwatch:
-    """Adds up time by stage. It also stands in front of an engine, to time that."""
-
-    def __init__(self, engine: Engine) -> None:
-        self.config, self._engine = engine.config, engine
-        self.seconds: dict[str, float] = Counter()  # type: ignore[assignment]
-
-    @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        began = time.perf_counter()
-        yield
-        self.seconds[name] += time.perf_counter() - began
-
-    def remember(self, *arguments: Any) -> object:
-        with self.stage("network"):
-            return self._engine.remember(*arguments)
-
-    def search(self, *arguments: Any) -> Found:
-        with self.stage("network"):
-            return self._engine.search(*arguments)
+@contextmanager
+def stage(seconds: dict[str, float], name: str) -> Iterator[None]:
+    began = time.perf_counter()
+    yield
+    seconds[name] = seconds.get(name, 0.0) + time.perf_counter() - began
 
 
 def measure(plan: Plan) -> Section:
@@ -95,23 +81,25 @@ def run_case(case: Case, engine: Engine, laps: int) -> dict[str, Any]:
     pipeline.warm_up()
     decoders: dict[str, Any] = {"image": ImageDecoder(), "events": EventDecoder(EVENT_PACKET)}
     warm, loops, states = LOOP if case.lost else 2, [], Counter[str]()
+    spent: dict[str, float] = {}
     for index in range(warm + laps * LOOP):
         if (index - warm) % LOOP == 0:
-            watch.seconds.clear()
+            spent.clear()
+            watch.take()
         for message in *case.packets(index), case.image(footage, index):
-            with watch.stage("decode"):
+            with stage(spent, "decode"):
                 item = decoders[message.topic].decode(message.data, message.time + SPAN)
-            with watch.stage("align"):
+            with stage(spent, "align"):
                 pipeline.push(item)
-        with watch.stage("around_network"):
+        with stage(spent, "around_network"):
             step = pipeline.step(1.0)
         assert step is not None and not step.frames_alone
-        with watch.stage("overlay"):
+        with stage(spent, "overlay"):
             draw_overlay(step.frame.image, step.targets, step.events)
         if index >= warm:
             states.update(target.state.value for target in step.targets)
             if (index - warm) % LOOP == LOOP - 1:
-                loops.append(dict(watch.seconds))
+                loops.append(spent | {"network": watch.take()})
     loops.sort(key=lambda each: each["around_network"])
     ms = {name: 1e3 * seconds / LOOP for name, seconds in loops[laps // 2].items()}
     ms["around_network"] -= ms["network"]
