@@ -17,7 +17,7 @@ def run(
         list[str] | None, typer.Argument(help=f"Any of {', '.join(SECTIONS)}.", show_default="all")
     ] = None,
     model: Annotated[
-        list[str] | None, typer.Option(help="Run the paper and gpu sections on this name or file instead.")
+        list[str] | None, typer.Option(help="Run paper, gpu and accuracy on this name or file instead.")
     ] = None,
     peers: Annotated[
         Path | None, typer.Option(help="Folder with the ONNX files of nanotrack and vittrack.")
@@ -30,6 +30,7 @@ def run(
         Path | None, typer.Option(exists=True, help="Labelled videos for the accuracy section, as for eval.")
     ] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw accuracy against time here.")] = None,
+    workers: Annotated[int, typer.Option(min=1, help="Processes for the accuracy section.")] = 1,
     effort: Annotated[float, typer.Option(min=0, max=20, help="Scales how long each thing is timed.")] = 1.0,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
@@ -56,7 +57,7 @@ def run(
         )
         for name in names
     }
-    plan = Plan(track.run, effort, peers, tuple(recording or ()), videos, tuple(model or ()))
+    plan = Plan(track.run, effort, peers, tuple(recording or ()), videos, tuple(model or ()), workers)
     facts, done = machine(), {}
     if not as_json:
         print(", ".join(f"{key.replace('_', ' ')} {value}" for key, value in facts.items()), end="\n\n")

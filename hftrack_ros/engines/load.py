@@ -44,3 +44,14 @@ def load_engine(model: str | Path, device: str = "auto", threads: int = 1) -> En
     from hftrack_ros.engines.int8.engine import Int8Engine
 
     return with_graphs(path, lambda folder: Int8Engine(config, folder, min(threads, os.cpu_count() or 1)))
+
+
+def load_reference(model: str | Path) -> Engine:
+    """Plain PyTorch in float32, on one CPU thread."""
+    import torch
+
+    from hftrack_ros.engines.plain import PlainEngine
+    from hftrack_ros.models.checkpoints import load
+
+    torch.set_num_threads(1)
+    return PlainEngine(load(model))

@@ -15,7 +15,7 @@ import numpy as np
 
 from hftrack_ros.datasets.sequence import Sequence
 from hftrack_ros.engines.base import Engine
-from hftrack_ros.engines.load import load_engine
+from hftrack_ros.engines.load import load_engine, load_reference
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.evaluation.conditions import CONDITIONS, Condition
 from hftrack_ros.evaluation.peers import PEERS, Peer
@@ -26,6 +26,7 @@ from hftrack_ros.tracking.settings import Settings
 from hftrack_ros.tracking.target import State
 from hftrack_ros.tracking.tracker import Tracker
 
+FLOAT = "float32"  # as a device: the plain engine on the CPU
 _PERIOD = 33_333_000  # ns between simulated frames; it sets only how much noise a frame gets
 
 
@@ -86,7 +87,9 @@ class Runner:
         if entrant.model in PEERS:
             return Peer(entrant.model, entrant.peers)
         if (key := (entrant.model, entrant.device)) not in self._engines:
-            self._engines[key] = load_engine(*key)
+            self._engines[key] = (
+                load_reference(entrant.model) if entrant.device == FLOAT else load_engine(*key)
+            )
         return Tracker(self._engines[key], entrant.settings)
 
 

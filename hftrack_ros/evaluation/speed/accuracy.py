@@ -3,29 +3,17 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from hftrack_ros.datasets.catalog import open_dataset
-from hftrack_ros.engines.plain import PlainEngine
 from hftrack_ros.errors import HftrackError
-from hftrack_ros.evaluation.peers import PEERS, Peer
+from hftrack_ros.evaluation.peers import PEERS
 from hftrack_ros.evaluation.protocols import protocol_name
-from hftrack_ros.evaluation.runner import Entrant, Job, Runner
+from hftrack_ros.evaluation.runner import FLOAT
 from hftrack_ros.evaluation.speed.timing import Plan, Section
 from hftrack_ros.evaluation.suite import Suite, enter
-from hftrack_ros.models.checkpoints import load
 from hftrack_ros.models.files import SHIPPED
 from hftrack_ros.tracking.settings import Settings
-from hftrack_ros.tracking.tracker import Tracker
-
-FLOAT = "float32"
-
-
-class WithReference(Runner):
-    """Also runs entrants on the plain engine."""
-
-    def _tracker(self, entrant: Entrant) -> Tracker | Peer:
-        if entrant.device == FLOAT:
-            return Tracker(PlainEngine(load(entrant.model)))
-        return super()._tracker(entrant)
 
 
 def measure(plan: Plan) -> Section:
@@ -34,23 +22,25 @@ def measure(plan: Plan) -> Section:
         section.skipped.append("it needs --videos")
         return section
     sequences = open_dataset(plan.videos)
-    entrants = enter(list(SHIPPED), Settings(), "cpu", None, False)
-    entrants += [replace(each, label=f"{each.label}, {FLOAT}", device=FLOAT) for each in entrants]
+    ours = enter(list(plan.models or SHIPPED), Settings(), "cpu", None, False)
+    entrants = ours + [replace(each, label=f"{each.label}, {FLOAT}", device=FLOAT) for each in ours]
     for name in PEERS:
         try:
             entrants += enter([name], Settings(), "cpu", plan.peers, False)
         except HftrackError as error:
             section.skipped.append(str(error))
-    suite, runner = Suite(sequences, entrants, ["clean"]), WithReference()
-    for sequence in sequences:
-        tracks = runner.run(Job(sequence, sequence, list(suite.tracks)))
-        for done, track in zip(suite.tracks.values(), tracks, strict=True):
-            done[sequence.name] = track
+    suite = Suite(sequences, entrants, ["clean"])
+    suite.run(plan.workers)
     report = suite.report(protocol_name(sequences[0].benchmark))
     section.title += f": {report['title']}"
-    section.rows = [{key: row[key] for key in ("model", "success", "ms")} for row in report["results"]]
+    for row, tracks in zip(report["results"], suite.tracks.values(), strict=True):
+        seconds = np.concatenate([track.seconds for track in tracks.values()])
+        # The mean, unlike the median, counts second looks and template updates.
+        section.rows.append(
+            {"model": row["model"], "success": row["success"], "ms": 1e3 * seconds[seconds > 0].mean()}
+        )
     success = {row["model"]: row["success"] for row in section.rows}
-    for name in SHIPPED:
+    for name in (each.label for each in ours):
         section.at_most(
             f"{name}: success points that int8 costs", success[f"{name}, {FLOAT}"] - success[name], 0.5
         )
@@ -58,7 +48,7 @@ def measure(plan: Plan) -> Section:
 
 
 def plot(section: Section, path: Path) -> None:
-    """Success against the median time for each frame."""
+    """Success against the mean time for each frame."""
     from matplotlib.figure import Figure
     from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 

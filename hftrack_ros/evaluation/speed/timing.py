@@ -21,6 +21,7 @@ class Plan:
     recordings: tuple[Path, ...] = ()
     videos: Path | None = None
     models: tuple[str, ...] = ()
+    workers: int = 1
 
 
 @dataclass

@@ -1,12 +1,12 @@
 """The shipped models beside the peers, through Python."""
 
+from hftrack_ros.engines.load import load_reference
 from hftrack_ros.engines.plain import PlainEngine
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.evaluation.peers import PEERS, Peer
 from hftrack_ros.evaluation.speed.footage import Footage
 from hftrack_ros.evaluation.speed.networks import made_up
 from hftrack_ros.evaluation.speed.timing import Plan, Section, race
-from hftrack_ros.models.checkpoints import load
 from hftrack_ros.models.config import MODELS
 from hftrack_ros.models.files import SHIPPED
 from hftrack_ros.tracking.tracker import Tracker
@@ -23,7 +23,7 @@ def measure(plan: Plan) -> Section:
         except HftrackError as error:
             section.skipped.append(str(error))
     for name in SHIPPED:
-        laps[f"{name}, plain float32"] = footage.lap(Tracker(PlainEngine(load(name))))
+        laps[f"{name}, plain float32"] = footage.lap(Tracker(load_reference(name)))
     laps[OSTRACK] = footage.lap(Tracker(PlainEngine(made_up(MODELS["ostrack-256"]))), frames=1)
     times = race(laps, 12 * plan.effort)
     ours = times["wdt-small"]
