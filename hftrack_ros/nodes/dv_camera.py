@@ -68,9 +68,7 @@ def capture(source: Any, options: CameraOptions) -> Iterator[Message]:
 
 
 def run() -> None:
-    node = Node(
-        "dv_camera", automatically_declare_parameters_from_overrides=True, start_parameter_services=False
-    )
+    node = Node("dv_camera", start_parameter_services=False)
     options = Parameters(node, [CameraOptions]).fixed(CameraOptions)
     playback = Playback(node, [Topic("image", IMAGE), Topic("events", EVENT_ARRAY)])
     try:

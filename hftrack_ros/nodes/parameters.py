@@ -18,22 +18,17 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class Parameters:
-    """The parameters of a node made with `automatically_declare_parameters_from_overrides=True`.
-
-    They are declared with dynamic types and checked by their model, so that 1 is as good as 1.0.
-    """
+    """A node's parameters. They are dynamically typed and checked by their model, so 1 is as good as 1.0."""
 
     def __init__(self, node: Node, models: Iterable[type[BaseModel]]) -> None:
-        self._node = node
+        # The public way to see what was given, declaring it all, fails on YAML's [], whose value is None.
         given = {
-            name: parameter.value
-            for name, parameter in node.get_parameters_by_prefix("").items()
+            name: each.value
+            for name, each in node._parameter_overrides.items()
             if not name.startswith(ROS_OWN)
         }
         check_names(given, models)
-        for name in given:
-            node.undeclare_parameter(name)
-        self._given = {name: value for name, value in given.items() if value is not None}  # YAML's [] is None
+        self._node, self._given = node, {name: value for name, value in given.items() if value is not None}
 
     def fixed(self, model: type[Model]) -> Model:
         """Declare parameters that are read once."""

@@ -60,9 +60,7 @@ def tracker_names(recording: Recording, info_topic: str) -> dict[str, str]:
 
 def run() -> None:
     """Play only the camera's topics, to the tracker's inputs, once it listens."""
-    node = Node(
-        "player", automatically_declare_parameters_from_overrides=True, start_parameter_services=False
-    )
+    node = Node("player", start_parameter_services=False)
     options = Parameters(node, [PlayerOptions]).fixed(PlayerOptions)
     recording = open_recording(options.bag, options.image_topic, options.events_topic)
     names = tracker_names(recording, options.camera_info_topic)

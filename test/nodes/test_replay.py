@@ -20,7 +20,7 @@ from hftrack_ros.events.decoder import EventDecoder
 from hftrack_ros.nodes.messages import nanoseconds
 
 HFTRACK = [sys.executable, "-m", "hftrack_ros.cli.main"]
-BALL = [150.0, 160.0, 40.0, 40.0]
+BALL = [127.0, 137.0, 42.0, 42.0]  # the second of a Newton's cradle; it swings 40 px to the right and back
 
 
 def test_a_looping_bag_gives_the_boxes_of_hftrack_track_on_each_loop(rig, scene, bag, tmp_path):
@@ -36,13 +36,15 @@ def test_a_looping_bag_gives_the_boxes_of_hftrack_track_on_each_loop(rig, scene,
     assert rig.status("events")["frames_alone"] == "0"
 
 
-def test_the_dv_camera_node_gives_the_boxes_of_hftrack_track(rig, shared, tmp_path):
+def test_a_real_ball_is_followed_through_the_dv_camera_node_as_offline(rig, shared, tmp_path):
     file = shared / "data/events/emlb_demo-01.aedat4"
     expected = offline_rows(file, [BALL], tmp_path)
     rig.tracker(model="hftrack-small", initial_box=BALL)
     rig.start("dv_camera_node", {"file": str(file)}, ends=True)
     rig.wait(lambda: len(rig.results) == 13)
     assert rows_of(rig.results) == expected
+    swing = [rig.results[at].targets[0].x for at in (6, 12)]
+    assert swing == pytest.approx([167, 132], abs=12)
 
 
 @pytest.mark.parametrize("noise_filter", ["none", "background"])
