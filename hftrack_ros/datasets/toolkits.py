@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def find_toolkit_labels(root: AnyPath, benchmark: str) -> dict[str, Callable[[],
     """A reader for each `<video>.txt` in `root` or in its `gt_rect/`, beside `absent/` and `att/`."""
     if (root / "annos").is_dir():
         root = root / "annos"
-    elif root.name == "gt_rect":  # the flags beside it change the score
+    elif isinstance(root, Path) and root.name == "gt_rect":  # the flags beside it change the score
         root = root.parent
     labels = root / "coesot_anno" if (root / "coesot_anno").is_dir() else root
     boxes = labels / "gt_rect" if (labels / "gt_rect").is_dir() else labels
