@@ -60,7 +60,12 @@ def _throughput(section: Section, name: str, msgtype: str, messages: list[bytes]
     }
     rates = {key: count / seconds / 1e6 for key, seconds in race(dict(laps), plan.effort).items()}
     section.rows.append(
-        {"stream": name, **rates, "time_over_copy": rates["memory_copy"] / rates["decode_and_grid"]}
+        {
+            "stream": name,
+            "per_message": round(count / len(messages)),
+            **rates,
+            "time_over_copy": rates["memory_copy"] / rates["decode_and_grid"],
+        }
     )
     return rates["decode_and_grid"]
 
