@@ -20,6 +20,7 @@ def builds(tmp_path, monkeypatch):
         (folder / "frames.onnx").write_bytes(model.read_bytes())
 
     monkeypatch.setattr(cache, "build_in_child", copy)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     return done
 
@@ -46,10 +47,13 @@ def test_a_damaged_entry_is_rebuilt_once(builds, tmp_path, damage):
     assert len(builds) == 2
 
 
-def test_a_cache_that_cannot_be_written_only_costs_time(builds, tmp_path):
+def test_a_read_only_home_caches_in_a_temporary_folder_if_that_is_private(builds, tmp_path):
     (tmp_path / "cache").write_text("a file, which stops even root")
     assert fetch(tmp_path / "a") == fetch(tmp_path / "a") == b"weights"
-    assert len(builds) == 2
+    assert len(builds) == 1
+    next(tmp_path.glob("hftrack-engines-*")).chmod(0o777)
+    assert fetch(tmp_path / "a") == fetch(tmp_path / "a") == b"weights"
+    assert len(builds) == 3
 
 
 def test_the_cache_does_not_grow_without_end(builds, tmp_path):

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -22,6 +22,17 @@ T = TypeVar("T")
 
 def cache_root() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "hftrack" / "engines"
+
+
+def cache_roots() -> Iterator[Path]:
+    """The user's cache, then for a read-only home a temporary folder that nobody else can have written to."""
+    yield cache_root()
+    spare = Path(tempfile.gettempdir()) / f"hftrack-engines-{os.getuid()}"
+    with suppress(OSError):
+        spare.mkdir(0o700, exist_ok=True)
+        found = spare.lstat()
+        if found.st_uid == os.getuid() and not found.st_mode & 0o022:
+            yield spare
 
 
 def digest(files: list[Path], text: str = "") -> str:
@@ -86,14 +97,17 @@ def keep(built: Path, entry: Path) -> None:
 
 
 def with_graphs(model: Path, use: Callable[[Path], T]) -> T:
-    """Calls `use` with a folder of the model's graphs. A cache that cannot be written only costs time."""
-    entry = cache_root() / cache_key(model)
-    if is_whole(entry):
-        with suppress(OSError):
-            os.utime(entry)
-        return use(entry)
+    """Calls `use` with a folder of the model's graphs. Where no cache can be written, every start builds."""
+    key = cache_key(model)
+    for entry in (root / key for root in cache_roots()):
+        if is_whole(entry):
+            with suppress(OSError):
+                os.utime(entry)
+            return use(entry)
     with tempfile.TemporaryDirectory(prefix="hftrack-") as scratch:
         build_in_child(model, Path(scratch))
-        with suppress(OSError):
-            keep(Path(scratch), entry)
+        for root in cache_roots():
+            with suppress(OSError):
+                keep(Path(scratch), root / key)
+                break
         return use(Path(scratch))
