@@ -88,7 +88,7 @@ def _messages(
                 words = np.concatenate([words, flicker])
             words = np.concatenate([_time_words(number * period), words, _time_words((number + 1) * period)])
             stamp = start + (number + 1) * period * 1000
-            head = WireWriter(stamp - period * 1000, "camera").number("I", size[1]).number("I", size[0])
+            head = WireWriter(stamp, "camera").number("I", size[1]).number("I", size[0])
             head.number("Q", number).number("Q", 0).text("evt3").number("B", 0)
             yield Message(stamp, "events", PACKED_TYPES[0], head.finish(words.nbytes, words))
         stamp -= period * 500  # within the last packet, as a camera's exposure is before its image arrives
