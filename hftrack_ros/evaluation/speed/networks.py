@@ -35,21 +35,23 @@ def made_up(config: ModelConfig) -> Network:
 
 
 class Steady:
-    """For timing: runs an engine in full, then moves every box to the middle of the crop.
+    """For timing: runs an engine in full, then reports a sure target in the middle of the crop.
 
-    With made-up weights the box would soon leave the image or fill it, and the crop would cost more.
+    With made-up weights the target would soon be lost, and a frame would cost several passes.
     """
 
     def __init__(self, engine: Engine) -> None:
         self.config, self._engine = engine.config, engine
         side, n = 1 / engine.config.search_factor, engine.config.grid
         self._boxes = np.tile(np.array([0.5, 0.5, side, side], np.float32), (1, n, n, 1))
+        self._scores = np.zeros((1, n, n), np.float32)
+        self._scores[:, n // 2, n // 2] = 0.9
 
     def remember(self, *arguments: Any) -> object:
         return self._engine.remember(*arguments)
 
     def search(self, *arguments: Any) -> Found:
-        return self._engine.search(*arguments)._replace(boxes=self._boxes)
+        return self._engine.search(*arguments)._replace(scores=self._scores, boxes=self._boxes)
 
 
 def network_of(model: str) -> Network:
