@@ -14,7 +14,7 @@ from hftrack_ros.events.decoder import EventDecoder, is_event_type
 from hftrack_ros.events.types import Frame
 from hftrack_ros.nodes.faults import Faults
 from hftrack_ros.nodes.inputs import Input, Kind
-from hftrack_ros.recordings.images import COMPRESSED_IMAGE, IMAGE, IMAGE_TYPES, ImageDecoder
+from hftrack_ros.recordings.images import IMAGE_TYPES, ImageDecoder
 from hftrack_ros.recordings.writer import CAMERA_INFO
 from hftrack_ros.tracking.bearing import Lens
 from hftrack_ros.tracking.pipeline import Pipeline
@@ -40,7 +40,6 @@ class Cameras:
         self.image = Input(
             node, "image", _IMAGES, partial(self._push, "bad_images", cache(images)), reliability
         )
-        self.image.expect(COMPRESSED_IMAGE if self.image.topic.endswith("/compressed") else IMAGE)
         self.info = Input(node, "camera_info", _CALIBRATIONS, self._calibrate)
         self.events = None
         if with_events:

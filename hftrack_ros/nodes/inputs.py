@@ -36,6 +36,7 @@ def message_class(type_name: str) -> Any:
 class Input:
     """Passes each message of a topic to `receive` as its type's name and its serialized bytes.
 
+    It subscribes only once it knows a publisher, so one that waits for a subscriber loses no message.
     Call `refresh` often. `reliability` is `match`, `reliable` or `best_effort`.
     """
 
@@ -69,11 +70,6 @@ class Input:
             self._fault = ""
         except HftrackError as error:
             self._fault = str(error)
-
-    def expect(self, type_name: str) -> None:
-        """Subscribe before any publisher is known, to miss less of one that does not wait for us."""
-        if self._subscription is None:
-            self._subscribe(type_name, self._reliability != "best_effort", False)
 
     def silence(self) -> str:
         """Why nothing arrives; empty if something does."""

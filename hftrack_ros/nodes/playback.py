@@ -1,11 +1,13 @@
 """Publishing serialized messages at the pace of their recording."""
 
+import math
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from rclpy.duration import Duration
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 
@@ -57,12 +59,9 @@ class Playback:
 
     def wait_for_subscribers(self, for_images: bool) -> None:
         """Give listeners a moment to connect; `for_images` first waits without limit for one on an image."""
-        while for_images and not any(each.get_subscription_count() for each in self._images or self._cameras):
-            time.sleep(0.02)
-        give_up = time.monotonic() + DISCOVERY
-        while time.monotonic() < give_up and not all(each.get_subscription_count() for each in self._cameras):
-            time.sleep(0.02)
-        time.sleep(0.3)  # a subscriber learns of the match a little after the publisher does
+        if _subscribed(any, self._images or self._cameras, math.inf if for_images else DISCOVERY):
+            _subscribed(all, self._cameras, 2 * DISCOVERY)
+            time.sleep(0.3)  # a subscriber may learn of the match a little after the publisher does
 
     def send(self, message: Message) -> None:
         if publisher := self._publishers.get((message.topic, message.msgtype)):
@@ -106,3 +105,14 @@ class Playback:
         if self._clock and time.monotonic() - self._ticked >= _CLOCK_PERIOD / 2:
             self._ticked = time.monotonic()
             self._clock.publish(Clock(clock=time_message(stamp)))
+
+
+def _subscribed(which: Callable[[Iterable[int]], bool], publishers: list[Publisher], seconds: float) -> bool:
+    """Wait until `any` or `all` of the publishers have a subscriber."""
+    give_up = time.monotonic() + seconds
+    while (
+        not (found := which(each.get_subscription_count() for each in publishers))
+        and time.monotonic() < give_up
+    ):
+        time.sleep(0.02)
+    return found
