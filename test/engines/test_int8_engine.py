@@ -5,6 +5,7 @@ import torch
 from onnx import numpy_helper
 
 from hftrack_ros.engines.int8.build import build, calibration_feeds, export, read_raw_pixels
+from hftrack_ros.engines.int8.calibrate import Windows
 from hftrack_ros.engines.int8.engine import Int8Engine, with_alpha
 from hftrack_ros.engines.int8.graph import attributes
 from hftrack_ros.engines.int8.rounding import round_jointly
@@ -80,6 +81,14 @@ def test_threads_do_not_change_the_answer(shipped):
     scene = next(scenes(shipped.config, 1))
     two = load_engine("hftrack-small", "cpu", threads=2)
     np.testing.assert_allclose(answer(two, scene).boxes, answer(shipped, scene).boxes, atol=5e-3)
+
+
+def test_channels_that_never_change_can_be_rounded():
+    random = np.random.default_rng(0)
+    windows = Windows(onnx.helper.make_node("Conv", [], [], group=500, pads=[0] * 4), (500, 1, 3, 3))
+    windows.add(random.random((500, 1, 1), np.float32) * np.ones((7, 7), np.float32))
+    weights = random.uniform(-100, 100, (500, 1, 9))
+    assert np.abs(round_jointly(weights, windows.covariance, 127) - weights).max() < 2
 
 
 def test_joint_rounding_keeps_an_edge_filter_blind_to_brightness():

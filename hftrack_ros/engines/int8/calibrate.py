@@ -81,10 +81,8 @@ class Windows:
 
     @property
     def covariance(self) -> np.ndarray | None:
-        if self._products is None:
-            return None
-        shift = self._sum / self._count
-        return self._products / self._count - shift @ shift.transpose(0, 2, 1)
+        """Around the first scene's mean. Moving it to the true mean could round a dead channel below zero."""
+        return None if self._products is None else self._products / self._count
 
 
 def measure_windows(graph: Graph, convs: list[NodeProto], feeds: list[Feed]) -> dict[str, Windows]:

@@ -79,7 +79,10 @@ def run_case(case: Case, engine: Engine, laps: int) -> dict[str, Any]:
     footage, watch = Footage(SIZES[case.size], case.targets), Stopwatch(engine)
     pipeline = Pipeline(Tracker(watch), boxes=footage.boxes, live=True)
     pipeline.warm_up()
-    decoders: dict[str, Any] = {"image": ImageDecoder(), "events": EventDecoder(EVENT_PACKET)}
+    decoders: dict[str, Any] = {
+        "image": ImageDecoder(),
+        "events": EventDecoder(EVENT_PACKET, budget=pipeline.options.event_budget),
+    }
     warm, loops, states = LOOP if case.lost else 2, [], Counter[str]()
     spent: dict[str, float] = {}
     for index in range(warm + laps * LOOP):
