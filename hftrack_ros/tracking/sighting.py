@@ -1,13 +1,23 @@
-"""Turns one look's score map and boxes into the one box to believe."""
+"""One look through the network, and the one box to believe from its score map."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from hftrack_ros.events.jit import jit
 from hftrack_ros.tracking.target import Region
 
-SPREAD = 0.25  # of the crop's side: how far from where it is expected a target may well be
+SPREAD = 0.25  # of the crop's side: how far from its centre a followed target may well be
 AGREEMENT = 0.6  # IoU from which another cell's box is the same answer
+
+
+class Look(NamedTuple):
+    """What to pass through the network."""
+
+    region: Region
+    memories: list[object]  # the templates to match
+    centred: bool = True  # whether a box near the region's centre is preferred
+    image: np.ndarray | None = None  # an earlier frame, in place of the current one
 
 
 class Sighting(NamedTuple):
@@ -16,27 +26,28 @@ class Sighting(NamedTuple):
     centre: np.ndarray
     size: np.ndarray
     score: float
-    rival: float  # the best score of a box that is elsewhere
     region: Region
     scores: np.ndarray
     query: np.ndarray
 
 
-def sight(
-    region: Region, expected: np.ndarray | None, scores: np.ndarray, boxes: np.ndarray, query: np.ndarray
-) -> Sighting:
-    """Prefers boxes near the `expected` centre, if there is one, and averages those that agree with the best."""
-    flat, boxes = scores.ravel(), boxes.reshape(-1, 4).astype(np.float64)
-    centres, sizes = boxes[:, :2] * region.side + region[:2], boxes[:, 2:] * region.side + 1e-6
-    ranks = flat
-    if expected is not None:
-        ranks = flat * np.exp(-0.5 * np.square((centres - expected) / (SPREAD * region.side)).sum(1))
-    best = ranks.argmax()
-    reach = (sizes + sizes[best]) / 2 - np.abs(centres - centres[best])
-    shared = np.minimum(reach, np.minimum(sizes, sizes[best])).clip(0).prod(1)
-    overlaps = shared / (sizes.prod(1) + sizes[best].prod() - shared)
-    votes = np.square(flat, dtype=np.float64) * (overlaps > AGREEMENT)
-    votes[best] += 1e-12
-    votes /= votes.sum()
-    score, rival = (float(flat[which].max(initial=0)) for which in (overlaps > AGREEMENT, overlaps < 0.2))
-    return Sighting(votes @ centres, votes @ sizes, score, rival, region, scores, query)
+def sight(look: Look, scores: np.ndarray, boxes: np.ndarray, query: np.ndarray) -> Sighting:
+    """Picks the best box, and averages those that agree with it."""
+    region = look.region
+    box, score = _vote(scores.ravel(), boxes.reshape(-1, 4), look.centred * 0.5 / SPREAD**2)
+    box *= region.side
+    return Sighting(box[:2] + region[:2], box[2:] + 1e-6, score, region, scores, query)
+
+
+@jit
+def _vote(scores: np.ndarray, boxes: np.ndarray, pull: float) -> tuple[np.ndarray, float]:
+    best = np.argmax(scores * np.exp(-pull * ((boxes[:, 0] - 0.5) ** 2 + (boxes[:, 1] - 0.5) ** 2)))
+    x, y, w, h = boxes[best]
+    total, weight, score = np.zeros(4), 0.0, 0.0
+    for i, box in enumerate(boxes):
+        across = max(min((box[2] + w) / 2 - abs(box[0] - x), box[2], w), 0.0)
+        down = max(min((box[3] + h) / 2 - abs(box[1] - y), box[3], h), 0.0)
+        if i == best or across * down > AGREEMENT * (box[2] * box[3] + w * h - across * down):
+            vote = scores[i] ** 2 + 1e-12
+            total, weight, score = total + vote * box, weight + vote, max(score, scores[i])
+    return total / weight, score

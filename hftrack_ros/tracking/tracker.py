@@ -10,12 +10,11 @@ from hftrack_ros.engines.load import load_engine
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.events.types import Events, as_events
 from hftrack_ros.events.voxels import voxel_grid
-from hftrack_ros.models.config import EVENT_BINS
 from hftrack_ros.tracking.crops import around, check_box, check_image, crop
 from hftrack_ros.tracking.follower import Follower
 from hftrack_ros.tracking.settings import Settings
-from hftrack_ros.tracking.sighting import Sighting, sight
-from hftrack_ros.tracking.target import Box, Region, State, Target
+from hftrack_ros.tracking.sighting import Look, Sighting, sight
+from hftrack_ros.tracking.target import Region, State, Target
 
 
 class Tracker:
@@ -81,16 +80,18 @@ class Tracker:
         image, window = check_image(image), self._window(events)
         followers = [self._followers[id] for id in (self._followers if ids is None else ids)]
         bounds = image.shape[1], image.shape[0]
-        settings = self.settings
-        first = self._look({each: each.first_look() for each in followers}, image, window)
-        wanted = {each: each.second_look(first[each], bounds, settings) for each in followers}
-        second = self._look({each: look for each, look in wanted.items() if look}, image, window)
-        targets = []
-        for follower in followers:
-            targets.append(follower.settle(first[follower], second.get(follower), bounds, settings))
-            if follower.wants_template:
-                follower.learn(self._remember(image, follower.box, window))
-        return targets
+        runs = {each: each.follow(bounds, self.settings) for each in followers}
+        looks, targets = {each: next(run) for each, run in runs.items()}, {}
+        while looks:
+            sightings = self._look(looks, image, window)
+            looks = {}
+            for follower, seen in sightings.items():
+                try:
+                    looks[follower] = runs[follower].send(seen)
+                except StopIteration as done:
+                    targets[follower] = done.value
+                    self._teach(follower, image, window)
+        return [targets[each] for each in followers]
 
     def warm_up(self) -> None:
         """Runs every path once, so that the first real frame is as fast as the rest."""
@@ -112,41 +113,36 @@ class Tracker:
         self, id: int, image: np.ndarray, box: Sequence[float], events: Events | np.ndarray | None
     ) -> Follower:
         height, width = check_image(image).shape[:2]
-        checked = check_box(box, width, height)
-        return Follower(id, checked, self._remember(image, checked, self._window(events)), self.engine.config)
+        follower = Follower(id, check_box(box, width, height), self.engine.config)
+        self._teach(follower, image, self._window(events))
+        return follower
 
     def _keep(self, follower: Follower) -> Target:
         self._followers[follower.id], self._last_id = follower, follower.id
         return Target(follower.id, follower.box, 1.0, State.TRACKING)
 
-    def _remember(self, image: np.ndarray, box: Box, events: Events | None) -> object:
+    def _voxels(self, events: Events | None, region: Region, crop_size: int) -> np.ndarray:
+        return voxel_grid(events or Events.empty(), region, crop_size // self.engine.config.event_shrink)
+
+    def _teach(self, follower: Follower, image: np.ndarray, events: Events | None) -> None:
+        if not follower.wants_template:
+            return
         config = self.engine.config
-        region = around(box, config.template_factor)
-        side = config.template_size // config.event_shrink
-        voxels = None
-        if events is not None:
-            voxels = voxel_grid(events, region, side)
-        elif self.uses_events:
-            voxels = np.zeros((EVENT_BINS, side, side), np.float32)
-        size = np.array(box[2:], np.float32) / region.side
-        return self.engine.remember(crop(image, region, config.template_size), size, voxels)
+        region = around(follower.box, config.template_factor)
+        voxels = self._voxels(events, region, config.template_size) if self.uses_events else None
+        size = (follower.size / region.side).astype(np.float32)
+        follower.learn(self.engine.remember(crop(image, region, config.template_size), size, voxels), image)
 
     def _look(
-        self,
-        looks: dict[Follower, tuple[Region, np.ndarray | None]],
-        image: np.ndarray,
-        events: Events | None,
+        self, wanted: dict[Follower, Look], image: np.ndarray, events: Events | None
     ) -> dict[Follower, Sighting]:
-        if not looks:
-            return {}
-        config = self.engine.config
-        crops = np.stack([crop(image, region, config.search_size) for region, _ in looks.values()])
+        looks, size = list(wanted.values()), self.engine.config.search_size
+        crops = [crop(image if look.image is None else look.image, look.region, size) for look in looks]
         voxels = None
         if events is not None:
-            side = config.search_size // config.event_shrink
-            voxels = np.stack([voxel_grid(events, region, side) for region, _ in looks.values()])
-        queries = np.stack([follower.query for follower in looks])
-        found = self.engine.search([follower.memories for follower in looks], crops, voxels, queries)
-        return {
-            each: sight(*look, *answer) for (each, look), *answer in zip(looks.items(), *found, strict=True)
-        }
+            voxels = [
+                self._voxels(events if look.image is None else None, look.region, size) for look in looks
+            ]
+        queries = [follower.query for follower in wanted]
+        found = self.engine.search([look.memories for look in looks], crops, voxels, queries)
+        return {each: sight(wanted[each], *answer) for each, *answer in zip(wanted, *found, strict=True)}

@@ -58,7 +58,7 @@ class Shoot:
         """The user drew the first template's box; the tracker itself drew the second's, less exactly."""
         dice, model = self.dice, self.model
         pace, shake = (
-            pick(dice.chance(0.8 if first else 0.2), each.roll(1, 0), each + dice.normal(0.01, 2))
+            pick(dice.chance(0.8 if first else 0.4), each.roll(1, 0), each + dice.normal(0.01, 2))
             for each in (self.pace, self.shake)
         )
         scene = self.stage.scene(rows, change, 0.3 if first else 0.7, pace, shake)
