@@ -4,7 +4,8 @@
 # Used when .venv is made. For example: make test PYTHON=python3.10 WHEELS=kilted PINS="'numpy<2'"
 PYTHON ?= python3
 WHEELS ?= jazzy
-PINS ?= $(if $(filter humble jazzy kilted,$(ROS_DISTRO)),'numpy<2')
+# As in ROS's own packages. The tests that compare with cv_bridge need OpenCV 4.
+PINS ?= 'opencv-contrib-python-headless<5' $(if $(filter humble jazzy kilted,$(ROS_DISTRO)),'numpy<2')
 
 SHELL := bash
 INSTALLED := .venv/installed-$(or $(ROS_DISTRO),$(WHEELS)-wheels)
