@@ -15,7 +15,7 @@ SAME_SCORE = 0.7  # share of a find's score that its place must have had before
 
 
 class Lookalikes:
-    """Nothing is in two places at once: what was already there while the target was elsewhere is not the target.
+    """What was already there while the target was elsewhere is not the target.
 
     It keeps one tracked frame, with the target painted out.
     """
@@ -35,7 +35,7 @@ class Lookalikes:
             (score for place, score in self._checked if math.dist(place, seen.centre) < self._near / 2), None
         )
         if score is None:
-            before = yield look._replace(image=self._image)
+            before = yield look._replace(image=self._image, events=False)
             score = before.score if math.dist(before.centre, seen.centre) < self._near else 0.0
             self._checked.append((seen.centre, score))
         return score >= SAME_SCORE * seen.score

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from hftrack_ros.events.jit import jit
@@ -17,6 +18,7 @@ class Look(NamedTuple):
     region: Region
     memories: list[object]  # the templates to match
     centred: bool = True  # whether a box near the region's centre is preferred
+    events: bool = True  # whether the frame's events are used, if it has any
     image: np.ndarray | None = None  # an earlier frame, in place of the current one
 
 
@@ -26,17 +28,21 @@ class Sighting(NamedTuple):
     centre: np.ndarray
     size: np.ndarray
     score: float
+    contrast: float  # of the frame around the box, in grey levels
+    fused: bool  # whether events had a part in it
     region: Region
     scores: np.ndarray
     query: np.ndarray
 
 
-def sight(look: Look, scores: np.ndarray, boxes: np.ndarray, query: np.ndarray) -> Sighting:
+def sight(look: Look, crop: np.ndarray, scores: np.ndarray, boxes: np.ndarray, query: np.ndarray) -> Sighting:
     """Picks the best box, and averages those that agree with it."""
     region = look.region
     box, score = _vote(scores.ravel(), boxes.reshape(-1, 4), look.centred * 0.5 / SPREAD**2)
     box *= region.side
-    return Sighting(box[:2] + region[:2], box[2:] + 1e-6, score, region, scores, query)
+    middle = slice(len(crop) // 4, -len(crop) // 4, 4)
+    contrast = float(cv2.meanStdDev(cv2.blur(crop[middle, middle, 1], (5, 5)))[1][0, 0])
+    return Sighting(box[:2] + region[:2], box[2:] + 1e-6, score, contrast, look.events, region, scores, query)
 
 
 @jit

@@ -23,9 +23,9 @@ class Sweep:
         self._waited = np.full(len(self._tiles), 30.0)
 
     def next(self, reach: float) -> np.ndarray:
-        """The centre of the most overdue tile within `reach` pixels of the origin."""
+        """The centre of the most overdue tile within `reach` tile sides of the origin."""
         self._waited += 1
-        within = self._distances <= max(reach, self._distances.min())
+        within = self._distances <= max(reach * self.side, self._distances.min())
         tile = (within * self._waited / (self._distances + self.side)).argmax()
         self._waited[tile] = 0
         return self._tiles[tile]

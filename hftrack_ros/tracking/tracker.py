@@ -136,13 +136,18 @@ class Tracker:
     def _look(
         self, wanted: dict[Follower, Look], image: np.ndarray, events: Events | None
     ) -> dict[Follower, Sighting]:
-        looks, size = list(wanted.values()), self.engine.config.search_size
-        crops = [crop(image if look.image is None else look.image, look.region, size) for look in looks]
-        voxels = None
-        if events is not None:
-            voxels = [
-                self._voxels(events if look.image is None else None, look.region, size) for look in looks
-            ]
-        queries = [follower.query for follower in wanted]
-        found = self.engine.search([look.memories for look in looks], crops, voxels, queries)
-        return {each: sight(wanted[each], *answer) for each, *answer in zip(wanted, *found, strict=True)}
+        """One batch for the looks with events, and one for those without."""
+        size, sightings = self.engine.config.search_size, {}
+        batches: dict[bool, dict[Follower, Look]] = {}
+        for follower, look in wanted.items():
+            fused = look.events and events is not None
+            batches.setdefault(fused, {})[follower] = look._replace(events=fused)
+        for fused, batch in batches.items():
+            looks = batch.values()
+            crops = [crop(image if look.image is None else look.image, look.region, size) for look in looks]
+            voxels = [self._voxels(events, look.region, size) for look in looks] if fused else None
+            queries = [follower.query for follower in batch]
+            found = self.engine.search([look.memories for look in looks], crops, voxels, queries)
+            for follower, *answer in zip(batch, crops, *found, strict=True):
+                sightings[follower] = sight(batch[follower], *answer)
+        return sightings
