@@ -60,10 +60,10 @@
     detection_patience: 3.0
 
     # ---- Thresholds; these may change while the node runs
-    # Under this score a tracked target becomes uncertain.
-    tracking_score: 0.5
-    # Score that takes a target back to tracking.
-    found_score: 0.6
+    # Least score that keeps a target tracked; one that scores well needs more.
+    tracking_score: 0.4
+    # Least score that takes a target back to tracking.
+    found_score: 0.55
     # Under this score the target counts as not seen.
     lost_score: 0.2
     # Frames not seen after which the target is lost.

@@ -123,7 +123,7 @@ class CompactEncoder(nn.Module):
         )
 
     def remember(self, image: Tensor, size: Tensor, voxels: Tensor | None) -> Tensor:
-        """A template's tokens, marked by how much of each cell the box covers: the frame's, then the events'."""
+        """A template's tokens, marked by how much of each cell the box covers: frame, then events."""
         centres = (torch.arange(self.cells, device=size.device) + 0.5 - self.cells / 2).abs()
         across, down = (size[..., None] * (self.cells / 2) - centres + 0.5).clamp(0, 1).unbind(1)
         mark = (down[:, :, None] * across[:, None]).flatten(1)[..., None] * self.inside

@@ -41,7 +41,7 @@ class TemporalDecoder(nn.Module):
             nn.init.zeros_(parameter)
 
     def forward(self, features: Tensor, events: Tensor, query: Tensor) -> tuple[Tensor, Tensor]:
-        """Two (B, C, n, n) maps and the last frame's query (B, 1, inner; zeros at first) -> map, next query."""
+        """Two (B, C, n, n) maps and the last query (B, 1, inner; zeros at first) -> map, next query."""
         tokens, context = self.frame_in(to_tokens(features)), self.events_in(to_tokens(events))
         query = query + self.start
         for layer in self.layers:

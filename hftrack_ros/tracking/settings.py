@@ -9,8 +9,13 @@ class Settings(Strict):
     """A score is the box's expected overlap with the target, from 0 to 1."""
 
     tracking_score: float = Field(
-        0.4, ge=0, le=1, description="Under this score a tracked target becomes uncertain"
+        0.4,
+        ge=0,
+        le=1,
+        description="Least score that keeps a target tracked; one that scores well needs more",
     )
-    found_score: float = Field(0.55, ge=0, le=1, description="Score that takes a target back to tracking")
+    found_score: float = Field(
+        0.55, ge=0, le=1, description="Least score that takes a target back to tracking"
+    )
     lost_score: float = Field(0.2, ge=0, le=1, description="Under this score the target counts as not seen")
     lost_frames: int = Field(3, ge=1, le=1000, description="Frames not seen after which the target is lost")

@@ -99,8 +99,8 @@ class TrainConfig(Strict):
             raise ValueError("wave_losses needs a model with a wave module")
         if self.frames_alone_weight and not network.uses_events:
             raise ValueError("frames_alone_weight needs a model that uses events")
-        if network.wave and self.batch < 2:
-            raise ValueError("batch: the wave module needs at least 2")
+        if network.wave and self.batch <= self.swap_every:
+            raise ValueError("batch: the wave module needs at least 2, and more than swap_every")
         if self.eliminate_over:
             if isinstance(network.encoder, CompactConfig):
                 raise ValueError("eliminate_over: the compact encoder eliminates no candidates")
