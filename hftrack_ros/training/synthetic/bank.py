@@ -62,7 +62,8 @@ class Bank:
     """Objects are rows of the tables below, sorted so that each category and each track is one run."""
 
     def __init__(self, materials: list[Material], device: torch.device) -> None:
-        photos, sprites, rows = [], [], []
+        photos, sprites = [], []
+        rows: list[tuple[tuple[int, str, int], Object]] = []
         first_photo = first_sprite = 0
         workers = len(os.sched_getaffinity(0))
         jobs: DataLoader = DataLoader(list(_jobs(materials)), None, num_workers=workers, collate_fn=_cut)  # type: ignore[arg-type]

@@ -99,14 +99,12 @@ class Shoot:
         gone = dice.chance(ABSENT)
         offset = pick(gone, away, offset)
         centre = box[:, :2] - offset
-        others = [
-            layer._replace(
-                pose=layer.pose._replace(
-                    place=pick(gone, centre + shrink * layer.pose.place, layer.pose.place)
-                )
+        others = []
+        for index, layer in enumerate(scene.others):
+            place = layer.pose.place * (1 if index else dice.uniform(0, 0.8, 1))
+            others.append(
+                layer._replace(pose=layer.pose._replace(place=pick(gone, centre + place, layer.pose.place)))
             )
-            for layer, shrink in zip(scene.others, (dice.uniform(0, 0.8, 1), 1, 1), strict=True)
-        ]
         scene = scene._replace(others=others)
 
         image, voxels, blind = self._film(
