@@ -108,8 +108,9 @@ def test_each_family_overfits_and_frozen_weights_stay(recipe, tmp_path, models):
         assert all(torch.equal(before[name], after[name]) for name in before) == (model in FROZEN)
 
 
-def test_a_killed_run_ends_as_an_unbroken_one(recipe, tmp_path):
-    values = {"steps": 30, "save_every": 3, "log_every": 1, "warm_up": 4, "eliminate_over": [2, 20]}
+@pytest.mark.parametrize("more", [{}, {"optimiser": "muon", "swap_every": 2}], ids=["adamw", "muon"])
+def test_a_killed_run_ends_as_an_unbroken_one(recipe, tmp_path, more):
+    values = {"steps": 30, "save_every": 3, "log_every": 1, "warm_up": 4, "eliminate_over": [2, 20]} | more
     path = recipe("killed", validated=True, **values)
     command = [sys.executable, "-m", "hftrack_ros.cli.main", "train", path]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
