@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
+from unicodedata import normalize
 
 from hftrack_ros.datasets.coco import find_instances, read_photos
 from hftrack_ros.datasets.event_layouts import COESOT_UNSCORED, Coesot, Fe108, VisEvent
-from hftrack_ros.datasets.labels import Truth, open_folder, read_names
+from hftrack_ros.datasets.labels import Truth, any_case, open_folder, read_names
 from hftrack_ros.datasets.own_layout import Own
 from hftrack_ros.datasets.rgb_layouts import Got10k, Lasot, Otb, Still, Tnl2k, TrackingNet, Uav123
 from hftrack_ros.datasets.sequence import Sequence
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 _SPLIT_FOLDER = re.compile(r"(?:tnl2k_)?(train|val|test)(?:_subset(?:_p\d)?|_\d+)?", re.IGNORECASE)
 _SPLIT_LISTS = {"train": ("training_set.txt", "train.txt"), "test": ("testing_set.txt", "test.txt")}
+_LABEL_FILES = ("groundtruth.txt", "groundtruth.csv", "groundtruth.txt.txt")  # Windows hides the last suffix
 _LASOT_TEST_VIDEOS = 280
 
 
@@ -30,12 +32,17 @@ def open_dataset(root: Path | str, split: str = "test", names: Path | str | None
     video a line, overrides that.
     """
     root = Path(root).expanduser()
-    if find_instances(root, split):
-        return [
+    if coco := find_instances(root, split):
+        if names:
+            raise HftrackError(f"{names}: a list picks videos, but {root} is a COCO folder")
+        stills: list[Sequence] = [
             Still(photo.path, instance, f"{photo.path.stem}_{index}")
             for photo in read_photos(root, split)
             for index, instance in enumerate(photo.objects)
         ]
+        if not stills:
+            raise HftrackError(f"{coco[0]}: has no object with a box")
+        return stills
     if not root.is_dir():
         raise HftrackError(f"{root}: no such folder")
     if not (found := _find(root)):
@@ -65,6 +72,9 @@ def _find(root: Path) -> list[Sequence]:
     for sequence in found:
         if counts[sequence.name] > 1:
             sequence.name = "_".join([*sequence.folder.relative_to(base).parts[:-1], sequence.name])
+    for name, count in Counter(sequence.name for sequence in found).most_common(1):
+        if count > 1:
+            raise HftrackError(f"{root}: {count} of its videos would be called {name}; rename a folder")
     return found
 
 
@@ -94,7 +104,7 @@ def _recognise(folder: Path, entries: dict[str, str]) -> list[Sequence] | None:
         if len(rects) == 1:
             return [Otb(rects[0]) if "img" in entries else Own(rects[0])]
         return [Otb(file, f"{folder.name}-{file.stem.rpartition('.')[2]}") for file in rects]
-    if "groundtruth.txt" not in entries:
+    if not (labels := [folder / entries[name] for name in _LABEL_FILES if name in entries]):
         return None
     if folder.name == COESOT_UNSCORED:
         return []
@@ -107,11 +117,11 @@ def _recognise(folder: Path, entries: dict[str, str]) -> list[Sequence] | None:
     }
     unmarked = Got10k if folder.name.startswith("GOT-10k_") else Own
     layout = next((layout for mark, layout in marks.items() if mark in entries), unmarked)
-    return [layout(folder / entries["groundtruth.txt"])]
+    return [layout(labels[0])]
 
 
 def _choose(found: list[Sequence], root: Path, split: str, names: Path | str | None) -> list[Sequence]:
-    lists = [root / name for name in _SPLIT_LISTS.get(split, ()) if (root / name).is_file()]
+    lists = [file for name in _SPLIT_LISTS.get(split, ()) if (file := any_case(root / name)).is_file()]
     if names or lists:
         by_name = {sequence.name: sequence for sequence in found}
         return list(_listed(by_name, Path(names or lists[0]), root).values())
@@ -134,7 +144,8 @@ def _split_of(sequence: Sequence, root: Path) -> str:
 
 
 def _listed(available: Mapping[str, T], file: Path, root: Path) -> dict[str, T]:
-    names = read_names(file)
+    spelt = {normalize("NFC", name): name for name in available}  # macOS stores an accent as a second letter
+    names = [spelt.get(normalize("NFC", name), name) for name in read_names(file.expanduser())]
     if not names:
         raise HftrackError(f"{file}: names no videos")
     if missing := [name for name in names if name not in available]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hftrack_ros.datasets.labels import read_text
+from hftrack_ros.datasets.labels import any_case
 from hftrack_ros.errors import HftrackError
 
 
@@ -32,8 +32,9 @@ class Photo:
 
 def find_instances(root: Path, split: str = "train") -> tuple[Path, Path] | None:
     """The annotation file and the image folder, if `root` is a COCO folder."""
-    if (root / "instances.json").is_file():
-        return root / "instances.json", root / "images"
+    root = root.expanduser()
+    if (labels := any_case(root / "instances.json")).is_file():
+        return labels, any_case(root / "images")
     name = f"{split}2017"
     if (labels := root / "annotations" / f"instances_{name}.json").is_file():
         return labels, root / name if (root / name).is_dir() else root / "images" / name
@@ -52,7 +53,7 @@ def read_photos(root: Path | str, split: str = "train") -> Iterator[Photo]:
     if not folder.is_dir():
         raise HftrackError(f"{folder}: no such folder, but {labels} needs its images")
     try:
-        photos = _parse(json.loads(read_text(labels)), folder)
+        photos = _parse(json.loads(labels.read_bytes()), folder)
     except (ValueError, KeyError, TypeError) as error:
         raise HftrackError(f"{labels}: is not in COCO's format ({type(error).__name__}: {error})") from error
     return iter(photos)
@@ -60,7 +61,12 @@ def read_photos(root: Path | str, split: str = "train") -> Iterator[Photo]:
 
 def _parse(data: dict[str, Any], folder: Path) -> list[Photo]:
     categories = {category["id"]: category["name"] for category in data["categories"]}
-    photos = {image["id"]: Photo(folder / image["file_name"], []) for image in data["images"]}
+    photos = {
+        image["id"]: Photo(folder / str(image["file_name"]).replace("\\", "/"), [])
+        for image in data["images"]
+    }
+    if len(photos) < len(data["images"]):
+        raise ValueError("two images have the same id")
     for label in data["annotations"]:
         x, y, w, h = map(float, label["bbox"])
         if label.get("iscrowd") or not (w > 0 and h > 0):

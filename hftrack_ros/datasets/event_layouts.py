@@ -17,10 +17,10 @@ class EventSequence(Sequence):
     def _flagged(self, file: str) -> Truth:
         """Despite these files' names, 1 means present."""
         rows = read_boxes(self.label_file)
-        return Truth(rows, read_numbers(self.folder / file, len(rows)) == 0)
+        return Truth(rows, read_numbers(self._beside(file), len(rows)) == 0)
 
     def _with_events(self, files: list[Path], first: int, ahead: bool = False) -> Footage:
-        recordings = sorted(file for file in self.folder.iterdir() if file.suffix.lower() == ".aedat4")
+        recordings = sorted(file for file in self.folder.glob("[!.]*") if file.suffix.lower() == ".aedat4")
         return ExportedImages(files, recordings[0], first, ahead) if recordings else ImageFiles(files)
 
 
@@ -56,9 +56,6 @@ class Fe108(EventSequence):
     """By this benchmark's convention, a frame's events are those up to the next frame."""
 
     benchmark = "fe108"
-
-    def _read_truth(self) -> Truth:
-        return Truth.of(read_boxes(self.label_file))
 
     def _open_footage(self) -> Footage:
         return self._with_events(list_images(self.folder / "img"), self._offset(), ahead=True)

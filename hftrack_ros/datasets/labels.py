@@ -1,8 +1,10 @@
 """Label files: boxes, flags and lists of names, however they were saved."""
 
 import math
+import os
 import re
 import zipfile
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +17,9 @@ AnyPath = Path | zipfile.Path
 
 _SEPARATORS = str.maketrans(',;"', "   ")
 _COMMA_OR_SPACE = re.compile(r"\s*,\s*|\s+")
-_HEADERS = (["x", "y", "w", "h"], ["x", "y", "width", "height"])
+_SPACE = re.compile(r'"?\s*[;\s]\s*"?|","')
+_DECIMAL_COMMA = re.compile(r"(?!-?[1-9],\d{3}$)-?\d+,\d+$")  # 1,234 could be over a thousand
+_HEADER = re.compile(r"\W*(x|left)\W+(y|top)\W+w(idth)?\W+h(eight)?\W*")
 
 
 @dataclass(frozen=True)
@@ -59,23 +63,24 @@ def read_text(path: AnyPath) -> str:
         return path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise HftrackError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
+    except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:  # damaged, or under a password
+        raise HftrackError(f"{path}: cannot be unzipped: {error}") from error
 
 
 def read_names(path: AnyPath) -> list[str]:
     """The distinct lines of a list, in order."""
-    return list(dict.fromkeys(filter(None, map(str.strip, read_text(path).splitlines()))))
+    names = (line.strip().strip('",;') for line in read_text(path).splitlines())
+    return list(dict.fromkeys(filter(None, names)))
 
 
 def read_boxes(path: AnyPath) -> np.ndarray:
     """An (n, 4) array from one x, y, w, h line a frame, split on commas, semicolons, tabs or spaces."""
-    lines = read_text(path).replace('"', "").rstrip(" \t\r\n,;").lower().splitlines()
+    lines = read_text(path).rstrip(' \t\r\n,;"').lower().splitlines()
     boxes = []
     for number, line in enumerate(lines, start=1):
-        # Beside semicolons a comma is a decimal mark, so it must not split a number in two.
-        bare = line.rstrip(" \t,;").lstrip()
-        fields = bare.split(";") if ";" in bare else _COMMA_OR_SPACE.split(bare)
-        if number == 1 and fields in _HEADERS:
+        if number == 1 and _HEADER.fullmatch(line):
             continue
+        fields = _fields(line.rstrip(' \t,;"').lstrip(' \t"'))
         try:
             x, y, w, h = [math.nan] * 4 if fields == ["nan"] else map(float, fields)
         except ValueError:
@@ -87,6 +92,14 @@ def read_boxes(path: AnyPath) -> np.ndarray:
     if not boxes:
         raise HftrackError(f"{path}: holds no boxes")
     return np.array(boxes)
+
+
+def _fields(line: str) -> list[str]:
+    """Where other separators give four fields, a comma between digits is a decimal mark."""
+    fields = _SPACE.split(line)
+    if ";" in line or (len(fields) == 4 and ", " not in line and ",\t" not in line):
+        return [field.replace(",", ".") if _DECIMAL_COMMA.match(field) else field for field in fields]
+    return _COMMA_OR_SPACE.split(line.replace('"', ""))
 
 
 def read_numbers(path: AnyPath, count: int | None = None) -> np.ndarray:
@@ -118,6 +131,14 @@ def open_folder(path: Path) -> AnyPath:
             break
         folder = inner[0]
     return folder
+
+
+def any_case(path: Path) -> Path:
+    """The entry of that name in upper or lower case, as Windows and macOS find it; else the path itself."""
+    if path.exists() or not path.parent.is_dir():
+        return path
+    names = (name for name in os.listdir(path.parent) if name.lower() == path.name.lower())
+    return path.with_name(next(names, path.name))
 
 
 def list_folder(folder: AnyPath) -> list[AnyPath]:

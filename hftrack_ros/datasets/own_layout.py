@@ -21,7 +21,7 @@ class Own(Sequence):
         return Truth.of(read_boxes(self.label_file), self._lines("attributes.txt"))
 
     def _lines(self, name: str) -> tuple[str, ...]:
-        return tuple(read_names(self.folder / name)) if (self.folder / name).is_file() else ()
+        return tuple(read_names(file)) if (file := self._beside(name)).is_file() else ()
 
     def _open_footage(self) -> Footage:
         for found in filter(None, self._candidates()):
@@ -31,8 +31,8 @@ class Own(Sequence):
             images = list_images(found[0]) if found[0].is_dir() and not _is_bag(found[0]) else []
             if images:
                 return ImageFiles(images)
-            params = self.folder / "params.yaml"
-            options = ParameterFile(params if params.is_file() else None).options
+            params = next(filter(Path.is_file, map(self._beside, ("params.yaml", "params.yml"))), None)
+            options = ParameterFile(params).options
             return Recorded(found[0], options, *self._lines("topics.txt")[:2])
         raise HftrackError(f"{self.folder}: has labels, but no video, bag, aedat4 file or images")
 

@@ -21,7 +21,7 @@ class Lasot(Sequence):
     def _read_truth(self) -> Truth:
         rows = read_boxes(self.label_file)
         occluded, gone = (
-            read_numbers(self.folder / name, len(rows)) for name in ("full_occlusion.txt", "out_of_view.txt")
+            read_numbers(self._beside(name), len(rows)) for name in ("full_occlusion.txt", "out_of_view.txt")
         )
         return Truth(rows, (occluded > 0) | (gone > 0))
 
@@ -37,7 +37,7 @@ class Got10k(Sequence):
         if len(rows) == 1:
             return Truth.of(rows)
         absent, cover = (
-            read_numbers(self.folder / name, len(rows)) for name in ("absence.label", "cover.label")
+            read_numbers(self._beside(name), len(rows)) for name in ("absence.label", "cover.label")
         )
         size = re.search(r"resolution\s*:\s*\((\d+),\s*(\d+)\)", read_text(self.folder / "meta_info.ini"))
         if size is None:
@@ -53,9 +53,6 @@ class TrackingNet(Sequence):
 
     benchmark = "trackingnet"
 
-    def _read_truth(self) -> Truth:
-        return Truth.of(read_boxes(self.label_file))
-
     def _open_footage(self) -> Footage:
         chunk, name = self.folder.parent, self.label_file.stem
         if (chunk / "frames" / name).is_dir():
@@ -67,9 +64,6 @@ class Tnl2k(Sequence):
     """The flags for absent frames and the attributes come only with the toolkit."""
 
     benchmark = "tnl2k"
-
-    def _read_truth(self) -> Truth:
-        return Truth.of(read_boxes(self.label_file))
 
     def _open_footage(self) -> Footage:
         return ImageFiles(list_images(self.folder / "imgs"))
@@ -105,9 +99,6 @@ class Otb(Sequence):
     _SPANS = dict(  # noqa: RUF012
         David=(300, 770), Football1=(1, 74), Freeman3=(1, 460), Freeman4=(1, 283), Diving=(1, 215)
     )  # fmt: skip
-
-    def _read_truth(self) -> Truth:
-        return Truth.of(read_boxes(self.label_file))
 
     def _open_footage(self) -> Footage:
         files = list_images(self.folder / "img")

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hftrack_ros.datasets.footage import Footage
-from hftrack_ros.datasets.labels import Truth
+from hftrack_ros.datasets.labels import Truth, any_case, read_boxes
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.events.types import Events
 
@@ -27,8 +27,11 @@ class Sequence(ABC):
         self.folder = label_file.parent
         self.name = name or self.folder.name
 
-    @abstractmethod
-    def _read_truth(self) -> Truth: ...
+    def _beside(self, name: str) -> Path:
+        return any_case(self.folder / name)
+
+    def _read_truth(self) -> Truth:
+        return Truth.of(read_boxes(self.label_file))
 
     @abstractmethod
     def _open_footage(self) -> Footage: ...
@@ -58,10 +61,6 @@ class Sequence(ABC):
         """(n, 4) x, y, w, h, with NaN where the target is absent or the label is withheld."""
         withheld = len(self) - len(self.truth)
         return np.vstack([self.truth.boxes, np.full((withheld, 4), np.nan)]) if withheld else self.truth.boxes
-
-    @property
-    def attributes(self) -> tuple[str, ...]:
-        return self.truth.attributes
 
     @property
     def start(self) -> int:

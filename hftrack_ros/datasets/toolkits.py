@@ -4,8 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from hftrack_ros.datasets import attributes
 from hftrack_ros.datasets.event_layouts import COESOT_UNSCORED
 from hftrack_ros.datasets.labels import AnyPath, Truth, list_folder, read_attributes, read_boxes, read_numbers
@@ -27,20 +25,23 @@ def find_toolkit_labels(root: AnyPath, benchmark: str) -> dict[str, Callable[[],
         root = root.parent
     labels = root / "coesot_anno" if (root / "coesot_anno").is_dir() else root
     boxes = labels / "gt_rect" if (labels / "gt_rect").is_dir() else labels
-    files = {file.name[:-4]: file for file in list_folder(boxes) if file.name.lower().endswith(".txt")}
+    files, absent, att = _texts(boxes), labels / "absent", _texts(root / "att")
+    flags = _texts(absent)
     if benchmark == "coesot":
         files.pop(COESOT_UNSCORED, None)
     columns = _ATTRIBUTES.get(benchmark, ())
-    return {
-        name: partial(_read, file, labels / "absent", root / "att", columns) for name, file in files.items()
-    }
+
+    def read(name: str) -> Truth:
+        rows, tagged = read_boxes(files[name]), att.get(f"{name}_attribute", att.get(name))
+        tags = read_attributes(tagged, columns) if tagged else ()
+        if not absent.is_dir():
+            return Truth.of(rows, tags)
+        # Here 1 means absent: the opposite of the files that come with VisEvent's and COESOT's frames.
+        return Truth(rows, read_numbers(flags.get(name, absent / f"{name}.txt"), len(rows)) == 1, tags)
+
+    return {name: partial(read, name) for name in files}
 
 
-def _read(file: AnyPath, absent: AnyPath, att: AnyPath, columns: tuple[str, ...]) -> Truth:
-    rows = read_boxes(file)
-    # Here 1 means absent: the opposite of the files that come with VisEvent's and COESOT's frames.
-    hidden = (
-        read_numbers(absent / file.name, len(rows)) == 1 if absent.is_dir() else np.zeros(len(rows), bool)
-    )
-    longer = att / f"{file.name[:-4]}_attribute.txt"
-    return Truth(rows, hidden, read_attributes(longer if longer.is_file() else att / file.name, columns))
+def _texts(folder: AnyPath) -> dict[str, AnyPath]:
+    files = list_folder(folder) if folder.is_dir() else []
+    return {file.name[:-4]: file for file in files if file.name.lower().endswith(".txt")}

@@ -20,6 +20,8 @@ BOXES = np.array([[1, 2, 30.5, 40], [np.nan] * 4, [5, -6, 7, 8]])
         "\ufeff1.0 2.0  30.50 4e1\nNAN NAN NAN NAN\n 5 -6 7 8 \n",
         "1, 2\t30.5 40,\rnan\r5;-6;7;8\r,,,\r",
         '"x","y","w","h"\n"1","2","30.5","40"\nnan,nan,nan,nan\n5,-6,7,8\n',
+        "Left;Top;Width;Height\n1;2,0;30,500;40\nnan\n5\t-6,0\t7\t8\n",
+        '# x, y, w, h\n"1","2","30,5","40"\nnan\n5, -6, 7, 8\n',
     ],
 )
 def test_every_way_of_saving_reads_alike(tmp_path, text):
@@ -31,7 +33,7 @@ def test_every_way_of_saving_reads_alike(tmp_path, text):
     ("content", "cause"),
     [
         (b"1,2,3,4\n\n1,2,3,4\n", "line 2"),
-        (b"1,5;2,5;3,5;4,5\n", "decimal points"),
+        (b"1,234;2;3;4\n", "decimal points"),
         (b"1,5;2;3\n", "decimal points"),
         (b"1,,2,3,4\n", "line 1"),
         (b"1,2,3,4\n1,2,3\n", "line 2"),
@@ -65,7 +67,7 @@ def test_flags_read_from_one_line_or_many_and_are_counted(tmp_path):
 
 
 def test_a_list_keeps_spaces_within_names(tmp_path):
-    (path := tmp_path / "list.txt").write_bytes("\ufeffa b \r\n\r\nc\r\nc\r\n".encode())
+    (path := tmp_path / "list.txt").write_bytes('\ufeffa b \r\n\r\n"c",\r\nc\r\n'.encode())
     assert read_names(path) == ["a b", "c"]
 
 
@@ -86,7 +88,7 @@ def test_zeros_nan_and_flags_all_mean_absent():
 def test_coco_gives_outlines_without_crowds(tmp_path, labels, images):
     common = {"image_id": 7, "category_id": 3, "bbox": [1, 2, 3, 4]}
     data = {
-        "images": [{"id": 7, "file_name": "a.jpg"}],
+        "images": [{"id": 7, "file_name": "day\\a.jpg"}],
         "categories": [{"id": 3, "name": "kite"}],
         "annotations": [
             {**common, "segmentation": [[1, 2, 4, 2, 4, 6]], "track_id": 9},
@@ -96,13 +98,14 @@ def test_coco_gives_outlines_without_crowds(tmp_path, labels, images):
     }
     (tmp_path / images).mkdir(parents=True)
     (tmp_path / labels).parent.mkdir(exist_ok=True)
-    (tmp_path / labels).write_text(json.dumps(data))
+    (tmp_path / labels).write_text(json.dumps(data), "utf-16")
     (photo,) = read_photos(tmp_path)
     outlined, masked = photo.objects
-    assert photo.path == tmp_path / images / "a.jpg"
+    assert photo.path == tmp_path / images / "day/a.jpg"
     assert (outlined.box, outlined.category, outlined.track_id) == ((1, 2, 3, 4), "kite", 9)
     assert outlined.polygons[0].tolist() == [[1, 2], [4, 2], [4, 6]]
     assert (masked.polygons, masked.track_id) == ([], None)
-    (tmp_path / labels).write_text("[]")
-    with pytest.raises(HftrackError, match="COCO's format"):
-        read_photos(tmp_path)
+    for bad in [], {**data, "images": 2 * data["images"]}:
+        (tmp_path / labels).write_text(json.dumps(bad))
+        with pytest.raises(HftrackError, match="COCO's format"):
+            read_photos(tmp_path)

@@ -45,6 +45,7 @@ def video(path, count):
 def aedat4(path, numbers):
     """Frame k is at k * 10 ms, and has one event 5 ms before it, in column k."""
     dv = pytest.importorskip("dv_processing")
+    path.with_name(f"._{path.name}").write_text("what macOS adds")
     writer = dv.io.MonoCameraWriter(str(path), dv.io.MonoCameraWriter.DAVISConfig("DAVIS346", (48, 32)))
     for k, number in enumerate(numbers):
         store, stamp = dv.EventStore(), 10**15 + k * 10_000
@@ -171,7 +172,7 @@ def test_uav123_videos_share_a_folder(tmp_path):
     texts(tmp_path / "anno" / "UAV123", {**labels, "att/car16_2.txt": "0,0,1,0,0,0,0,0,0,0,0,1"})
     first, second, synthetic = open_dataset(tmp_path)
     assert shows(first, [1, 2]) and shows(second, [415, 416]) and shows(synthetic, [1])
-    assert (absent(second), second.attributes) == ([False, True], ("low resolution", "similar object"))
+    assert (absent(second), second.truth.attributes) == ([False, True], ("low resolution", "similar object"))
 
 
 def test_tnl2k_mixes_file_types(tmp_path):
@@ -208,15 +209,20 @@ def test_each_coco_object_is_a_video_of_one_frame(tmp_path):
     _, second = open_dataset(tmp_path, "train")
     assert second.boxes.tolist() == [[4, 5, 10, 8]]
     assert shows(second, [3])
+    with pytest.raises(HftrackError, match="a list picks videos"):
+        open_dataset(tmp_path, "train", "list.txt")
+    texts(tmp_path, {"instances.json": f'{{{known}, "annotations": []}}'})
+    with pytest.raises(HftrackError, match="no object"):
+        open_dataset(tmp_path, "train")
 
 
 def test_own_video_and_own_images(tmp_path):
     video(tmp_path / "jour 1" / "été" / "Flight.AVI", 3)
     images(tmp_path / "jour 2" / "été" / "frames", "%d.png", [9, 10, 11])
     for day in "jour 1", "jour 2":
-        texts(tmp_path / day / "été", {"GroundTruth.TXT": BOX * 3, "attributes.txt": "low sun\n"})
+        texts(tmp_path / day / "été", {"GroundTruth.TXT": BOX * 3, "Attributes.TXT": "low sun\n"})
     filmed, stills = open_dataset(tmp_path)
-    assert (filmed.name, stills.name, filmed.attributes) == ("jour 1_été", "jour 2_été", ("low sun",))
+    assert (filmed.name, stills.name, filmed.truth.attributes) == ("jour 1_été", "jour 2_été", ("low sun",))
     assert shows(filmed, [0, 1, 2]) and shows(stills, [9, 10, 11])
     assert filmed.events(0) is None
     video(filmed.folder / "overlay.avi", 3)
@@ -249,7 +255,7 @@ def test_a_rig_with_two_sensors_needs_its_parameters(tmp_path):
     texts(tmp_path, {"groundtruth.txt": BOX * 3, "topics.txt": "/image\n/events\n"})
     with pytest.raises(HftrackError, match="no frame got events"):
         columns(open_dataset(tmp_path)[0])
-    texts(tmp_path, {"params.yaml": "/**: {ros__parameters: {homography: [1, 0, -20, 0, 1, 0, 0, 0, 1]}}"})
+    texts(tmp_path, {"params.YML": "/**: {ros__parameters: {homography: [1, 0, -20, 0, 1, 0, 0, 0, 1]}}"})
     assert columns(open_dataset(tmp_path)[0]) == [[40]] * 3
 
 
@@ -283,6 +289,18 @@ def test_a_list_with_an_unknown_video_is_refused(tmp_path):
     texts(tmp_path, {"a/groundtruth.txt": BOX, "list.txt": "a\nb\n"})
     with pytest.raises(HftrackError, match=r"list.txt.*'b'"):
         open_dataset(tmp_path, names=tmp_path / "list.txt")
+
+
+def test_a_list_at_home_finds_folders_from_macos_and_windows(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    texts(tmp_path, {"e\u0301/groundtruth.csv": BOX, "b/groundtruth.txt.txt": BOX, "list.txt": "\u00e9\nb\n"})
+    assert names("~", names="~/list.txt") == ["e\u0301", "b"]
+
+
+def test_no_two_videos_get_one_name(tmp_path):
+    texts(tmp_path, {f"{folder}/groundtruth.txt": BOX for folder in ("a/x", "b/x", "a_x")})
+    with pytest.raises(HftrackError, match="would be called a_x"):
+        open_dataset(tmp_path)
 
 
 def test_videos_and_images_are_read_without_the_bag_and_camera_libraries(tmp_path):

@@ -1,4 +1,5 @@
 import json
+import zipfile
 
 import numpy as np
 import pytest
@@ -153,12 +154,20 @@ def test_score_reports_attributes_plots_and_cut_rows(toolkit, tmp_path, capsys, 
 def test_naming_the_boxes_folder_still_finds_the_flags_beside_it(tmp_path, capsys):
     for name, text in (
         ("gt_rect/a.txt", "1,1,9,9\n" * 2),
-        ("absent/a.txt", "0\n1\n"),
+        ("absent/a.TXT", "0\n1\n"),
         ("out/a.TXT", "1 1 9 9\n" * 2),
     ):
         (tmp_path / name).parent.mkdir()
         (tmp_path / name).write_text(text)
     assert score(capsys, tmp_path / "out", tmp_path / "gt_rect", "--protocol", "visevent")["precision"] == 50
+
+
+def test_a_damaged_zip_is_named(toolkit, tmp_path, capsys):
+    with zipfile.ZipFile(path := tmp_path / "results.zip", "w") as archive:
+        for file in toolkit[0].iterdir():
+            archive.write(file, file.name)
+    path.write_bytes(path.read_bytes().replace(b"90,90", b"91,90"))
+    assert "b.txt: cannot be unzipped" in score(capsys, path, toolkit[1], "--protocol", "lasot", status=1)[-1]
 
 
 @pytest.mark.parametrize(
