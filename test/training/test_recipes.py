@@ -70,6 +70,7 @@ def test_an_ablation_takes_out_its_module(name, overrides, millions_less):
 
 def test_a_file_from_another_editor_reads_alike(tmp_path):
     text = (RECIPES / "wdt-vit.yaml").read_text().replace("4.0e-4", "4e-4").replace("1.0\n", "1\n")
+    text = text.replace("75000", "7.5e4").replace("batch: 24", "batch: 024")
     (tmp_path / "é.YAML").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     assert read_config(tmp_path / "é.YAML") == read_config(RECIPES / "wdt-vit.yaml")
 
@@ -88,6 +89,8 @@ def test_a_file_from_another_editor_reads_alike(tmp_path):
         ("model=wdt-small", "eliminates no candidates"),
         ("steps", "KEY=VALUE"),
         ("steps=[", "not YAML"),
+        ("data={max_gap: 1, max_gap: 2}", "line 1 repeats the key max_gap"),
+        ("out=2027-13-01", "not YAML"),
     ],
 )
 def test_a_mistake_gets_one_line(override, message):
