@@ -17,10 +17,10 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None
     target = Path(path).resolve()
     if not target.exists():
         return
-    for source in (Path(given).resolve() for given in inputs if given is not None):
-        if source.exists() and (
-            target.samefile(source) or target in source.parents or source in target.parents
-        ):
+    # An input folder's files may be links to elsewhere.
+    folders = {*target.parents, *(folder.resolve() for folder in Path(os.path.abspath(path)).parents)}
+    for source in (Path(os.path.expanduser(given)).resolve() for given in inputs if given):
+        if source.exists() and (target.samefile(source) or target in source.parents or source in folders):
             raise HftrackError(f"{path}: writing here would overwrite the input {source}")
 
 

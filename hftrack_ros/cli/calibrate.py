@@ -34,7 +34,7 @@ def run(
     if not (recording.has_frames and recording.has_events):
         raise HftrackError(f"{source}: calibrating needs both frames and events")
     if out:
-        check_output(out, [recording.path, params])
+        check_output(out, [recording.path, params, options.event_calibration, options.image_calibration])
     fit = calibrate(recording.read(), options, start)
     kept = {name: value for name, value in file.values.items() if not name.endswith("_calibration")}
     found = {

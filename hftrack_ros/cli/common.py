@@ -1,5 +1,8 @@
-"""Arguments that the commands on recordings share."""
+"""What several commands share: arguments, and the progress bar."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -12,3 +15,15 @@ Input = Annotated[
 ImageTopic = Annotated[str, typer.Option(help="A bag's image topic.", show_default="the only one")]
 EventsTopic = Annotated[str, typer.Option(help="A bag's event topic.", show_default="the only one")]
 Params = Annotated[Path | None, typer.Option(help="The tracker node's parameter file.")]
+
+
+@contextmanager
+def progress_bar(label: str, frames: int | None, hidden: bool = False) -> Iterator[Callable[[int], None]]:
+    """Yield a function that takes a number of frames done. The bar shows only in a terminal."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    quiet = hidden or not console.is_terminal
+    with Progress(console=console, transient=True, redirect_stdout=False, disable=quiet) as bar:
+        yield partial(bar.advance, bar.add_task(label, total=frames))

@@ -24,8 +24,10 @@ def run(
 
     from hftrack_ros.demo.recording import score_scene, write_scene
     from hftrack_ros.demo.scene import Scene
+    from hftrack_ros.models.files import locate
     from hftrack_ros.nodes.demo import track_over_dds
 
+    locate(model)  # fails now, not after the scene is drawn
     scene, video = Scene(seconds=seconds), out / "overlay.mp4"
     with TemporaryDirectory() as scratch:
         print(f"Generating {seconds:g} s of a drone following a car, with simulated events ...", flush=True)

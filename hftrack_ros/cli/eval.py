@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from hftrack_ros.cli.common import progress_bar
+
 
 def run(
     data: Annotated[Path, typer.Argument(help="A benchmark, or folders that each hold a groundtruth.txt.")],
@@ -47,11 +49,7 @@ def run(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, in percent.")] = False,
 ) -> None:
     """Run and score trackers on a benchmark or on your own labelled videos."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from hftrack_ros.datasets.catalog import open_dataset
-    from hftrack_ros.errors import HftrackError
     from hftrack_ros.evaluation.conditions import expand_conditions
     from hftrack_ros.evaluation.protocols import protocol_name
     from hftrack_ros.evaluation.report import print_suite
@@ -62,15 +60,11 @@ def run(
     protocol = protocol_name(protocol or sequences[0].benchmark)
     models = model or ["hftrack-small" if any(each.has_events for each in sequences) else "wdt-small"]
     entrants = enter(models, parse_settings(settings or []), device, peers, blank_events)
-    if out and any(each.folder.resolve() in (out.resolve(), *out.resolve().parents) for each in sequences):
-        raise HftrackError(f"{out}: lies inside a video's folder; give an --out beside the data")
     if out:
         import_module("matplotlib")  # if it is missing, say so now and not after hours
     suite = Suite(sequences, entrants, conditions, out)
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Tracking", total=sum(map(len, sequences)))
-        suite.run(workers, lambda frames: progress.advance(task, frames))
+    with progress_bar("Tracking", sum(map(len, sequences))) as advance:
+        suite.run(workers, advance)
     report = suite.report(protocol)
     if as_json:
         print(json.dumps(report, indent=2))

@@ -1,6 +1,7 @@
 """The `hftrack` command. Each subcommand is the function `run` of its own module."""
 
 import os
+import re
 import sys
 from importlib import import_module
 
@@ -35,12 +36,21 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _expand_home(argument: str) -> str:
+    """A shell leaves the tilde alone in `--out=~/boxes.csv`, and in quotes."""
+    return re.sub(
+        r"^(--[\w-]+=)?~(?=/|$)", lambda found: (found[1] or "") + os.path.expanduser("~"), argument
+    )
+
+
 def main(args: list[str] | None = None) -> None:
     """Run a command. Bad input and file-system failures end in one line and exit status 1."""
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # we name a bad file ourselves
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     try:
-        build_app()(args, prog_name="hftrack")
+        build_app()(
+            [_expand_home(each) for each in (sys.argv[1:] if args is None else args)], prog_name="hftrack"
+        )
     except (HftrackError, OSError, ModuleNotFoundError) as error:
         cause = explain(error) if isinstance(error, ModuleNotFoundError) else error
         print(f"hftrack: error: {cause}", file=sys.stderr)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hftrack_ros.cli.common import ImageTopic
+from hftrack_ros.cli.common import ImageTopic, progress_bar
 
 
 def run(
@@ -24,9 +24,6 @@ def run(
     image_topic: ImageTopic = "",
 ) -> None:
     """Turn a video into a bag with its frames and simulated events."""
-    from rich.console import Console
-    from rich.progress import track
-
     from hftrack_ros.errors import HftrackError
     from hftrack_ros.events.simulator import Sensor, Simulator, in_time_order
     from hftrack_ros.events.types import SECOND, Frame
@@ -38,21 +35,17 @@ def run(
     recording = open_recording(source, image_topic)
     if not recording.has_frames:
         raise HftrackError(f"{source}: has no frames to simulate events from")
-    check_output(out, [source])
+    check_output(out, [recording.path])
+    if out.exists():
+        raise HftrackError(f"{out}: exists already; give a new name for the bag's folder")
     shift = SECOND if recording.kind in ("video", "image folder") else 0  # to ROS, a stamp of 0 means none
     frames = (item for item in recording.read(events=False) if isinstance(item, Frame))
-    console, count, total = Console(stderr=True), 0, 0
-    with write_bag(out) as bag:
-        for frame in track(
-            frames,
-            "Simulating",
-            recording.frame_count,
-            console=console,
-            transient=True,
-            disable=not console.is_terminal,
-        ):
+    count = total = 0
+    with write_bag(out) as bag, progress_bar("Simulating", recording.frame_count) as advance:
+        for frame in frames:
             events = in_time_order(simulator.step(frame.image, frame.stamp + shift))
             bag.events(events, frame.size, frame.stamp + shift)
             bag.frame(frame.image, frame.stamp + shift)
             count, total = count + 1, total + len(events)
+            advance(1)
     print(f"{out}: {count} frames and {total} simulated events")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hftrack_ros.cli.common import EventsTopic, ImageTopic, Input, Params
+from hftrack_ros.cli.common import EventsTopic, ImageTopic, Input, Params, progress_bar
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.files import output_path
 
@@ -42,9 +42,7 @@ def run(
     events_topic: EventsTopic = "",
 ) -> None:
     """Track targets through a bag, an aedat4 file, a video or an image folder."""
-    from rich.console import Console
-    from rich.progress import track
-
+    from hftrack_ros.models.files import locate
     from hftrack_ros.recordings.base import DamagedRecording
     from hftrack_ros.recordings.reader import open_recording
     from hftrack_ros.recordings.video_writer import write_video
@@ -66,14 +64,8 @@ def run(
     if not recording.has_frames:
         raise HftrackError(f"{source}: has no frames; tracking needs them beside the events")
     chosen = model or file.values.get("model") or ("hftrack-small" if recording.has_events else "wdt-small")
-    inputs = [
-        recording.path,
-        params,
-        chosen,
-        options.event_calibration or None,
-        options.image_calibration or None,
-    ]
-    console, damage, frames = Console(stderr=True, markup=False, highlight=False, soft_wrap=True), None, 0
+    inputs = [recording.path, params, locate(chosen), options.event_calibration, options.image_calibration]
+    damage, frames = None, 0
     with ExitStack() as outputs:
         text = sys.stdout
         if out:
@@ -85,28 +77,29 @@ def run(
         tracker.settings = file.settings
         pipeline = Pipeline(tracker, options, boxes)
         steps = pipeline.run(recording.read(events=tracker.uses_events))
-        quiet = not console.is_terminal or text.isatty()
+        advance = outputs.enter_context(progress_bar("Tracking", recording.frame_count, text.isatty()))
         table, warned = csv.writer(text, lineterminator="\n"), False
         try:
-            for step in track(
-                steps, "Tracking", recording.frame_count, console=console, transient=True, disable=quiet
-            ):
+            for step in steps:
                 if step.refusals:
                     raise HftrackError(step.refusals[0])
                 if step.frames_alone and not warned:
                     warned = True
-                    console.print(
-                        f"hftrack: warning: frame {frames} is tracked without events: {step.frames_alone}"
-                    )
+                    warning = f"frame {frames} is tracked without events: {step.frames_alone}"
+                    print(f"hftrack: warning: {warning}", file=sys.stderr)
                 table.writerows([COLUMNS] * (frames == 0) + _rows(step, frames))
                 if write:
                     write(draw_overlay(step.frame.image, step.targets, step.events), step.frame.stamp)
                 frames += 1
+                advance(1)
         except DamagedRecording as error:
             damage = error
         if not frames:
             raise damage or HftrackError(f"{source}: has no frames")
-    console.print(_summary(frames, pipeline.status()))
+        if damage and (kept := [path for path in (out, video) if path and path.is_file()]):
+            raise HftrackError(f"{damage}; {kept[0]} is kept: under a new name you get {frames} frames")
+        text.flush()  # a full disk must show before the video is put in place
+    print(_summary(frames, pipeline.status()), file=sys.stderr)
     if damage:
         raise HftrackError(f"{damage}; the {frames} frames that could be read were tracked")
 

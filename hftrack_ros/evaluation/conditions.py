@@ -1,5 +1,6 @@
 """The repeatable suite of bad conditions. Each is seeded by the video's name alone."""
 
+import os
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,6 +15,10 @@ from hftrack_ros.errors import HftrackError
 CLEAN_FRAMES = 5  # a degradation starts after this many
 
 
+def seed_of(sequence: Sequence) -> int:
+    return zlib.crc32(os.fsencode(sequence.name))
+
+
 class Condition:
     """Clean footage, and the base of the others. One object serves one pass over one video."""
 
@@ -21,7 +26,7 @@ class Condition:
         self.other = other  # a different video
         self.truth: Truth = sequence.truth
         self.start = sequence.start
-        self.random = np.random.default_rng(zlib.crc32(sequence.name.encode()))
+        self.random = np.random.default_rng(seed_of(sequence))
 
     def apply(self, index: int, image: np.ndarray) -> np.ndarray:
         """The frame that the tracker gets. The one given is left alone."""

@@ -13,6 +13,8 @@ from hftrack_ros.datasets.labels import AnyPath, Truth, open_folder, read_boxes,
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.files import output_path
 
+SIDE_FILES = _STATE, _TIME = "_state", "_time"
+
 
 @dataclass(frozen=True)
 class Track:
@@ -24,7 +26,7 @@ class Track:
 
     def save(self, folder: Path, name: str) -> None:
         """Write the three files. The boxes go last, and mark the video as done."""
-        texts = {"_state": _text(self.states, "%s"), "_time": _text(self.seconds, "%.6f")}
+        texts = {_STATE: _text(self.states, "%s"), _TIME: _text(self.seconds, "%.6f")}
         for suffix, text in {**texts, "": _text(self.boxes, "%.3f")}.items():
             with output_path(folder / f"{name}{suffix}.txt") as scratch:
                 scratch.write_text(text)
@@ -34,10 +36,10 @@ class Track:
         """A saved track, or None if the video is not done."""
         if not (path := folder / f"{name}.txt").is_file():
             return None
-        boxes, states = read_boxes(path), np.array(read_text(folder / f"{name}_state.txt").split())
+        boxes, states = read_boxes(path), np.array(read_text(folder / f"{name}{_STATE}.txt").split())
         if not len(boxes) == len(states) == frames:
             raise HftrackError(f"{path}: has {len(boxes)} boxes and {len(states)} states for {frames} frames")
-        return Track(boxes, states, read_numbers(folder / f"{name}_time.txt", frames))
+        return Track(boxes, states, read_numbers(folder / f"{name}{_TIME}.txt", frames))
 
 
 def _text(rows: np.ndarray, form: str) -> str:

@@ -1,10 +1,10 @@
 """Run several trackers under several conditions, on one decode and one simulation of each video."""
 
 import multiprocessing
+import signal
 import time
-import zlib
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,7 @@ from hftrack_ros.datasets.sequence import Sequence
 from hftrack_ros.engines.base import Engine
 from hftrack_ros.engines.load import load_engine, load_reference
 from hftrack_ros.errors import HftrackError
-from hftrack_ros.evaluation.conditions import CONDITIONS, Condition
+from hftrack_ros.evaluation.conditions import CONDITIONS, Condition, seed_of
 from hftrack_ros.evaluation.peers import PEERS, Peer
 from hftrack_ros.evaluation.results import Track
 from hftrack_ros.events.simulator import Simulator
@@ -95,7 +95,7 @@ class Runner:
 
 def _views(job: Job) -> Iterator[tuple[int, dict[str, tuple[np.ndarray, Events | None]]]]:
     """From the target's first frame on, the image and the events under each condition."""
-    sequence, seed = job.sequence, zlib.crc32(job.sequence.name.encode())
+    sequence, seed = job.sequence, seed_of(job.sequence)
     names = dict.fromkeys(lane.condition for lane in job.lanes)
     conditions: dict[str, Condition] = {name: CONDITIONS[name](sequence, job.other) for name in names}
     # Where a condition edits the scene itself, its events come from the edited frames.
@@ -123,11 +123,16 @@ def run_jobs(jobs: list[Job], workers: int = 1) -> Iterator[tuple[Job, list[Trac
         runner = Runner()
         yield from ((job, runner.run(job)) for job in jobs)
         return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
+    # Ctrl-C ends a worker at once. As an exception it would only make it take the next video.
+    pool = ProcessPoolExecutor(
+        workers, multiprocessing.get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_DFL)
+    )
     try:
         longest_first = sorted(jobs, key=lambda job: -len(job.sequence) * len(job.lanes))
         futures = {pool.submit(_run_in_worker, job): job for job in longest_first}
         yield from ((futures[future], future.result()) for future in as_completed(futures))
+    except BrokenExecutor as error:
+        raise HftrackError("a worker was killed, perhaps for lack of memory; try fewer --workers") from error
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -16,9 +16,10 @@ from hftrack_ros.evaluation.peers import PEERS, Peer
 from hftrack_ros.evaluation.plots import plot_curves
 from hftrack_ros.evaluation.protocols import PROTOCOLS, Scores
 from hftrack_ros.evaluation.report import suite_rows
-from hftrack_ros.evaluation.results import Track, write_submission
+from hftrack_ros.evaluation.results import SIDE_FILES, Track, write_submission
 from hftrack_ros.evaluation.runner import Entrant, Job, Lane, run_jobs
 from hftrack_ros.files import output_path
+from hftrack_ros.models.config import first_fault
 from hftrack_ros.models.files import locate, read_header
 from hftrack_ros.tracking.settings import Settings
 
@@ -28,8 +29,7 @@ def parse_settings(pairs: list[str]) -> Settings:
     try:
         return Settings.model_validate_strings(dict(pair.partition("=")[::2] for pair in pairs))
     except ValidationError as error:
-        first = error.errors()[0]
-        raise HftrackError(f"--set {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+        raise HftrackError(f"--set {first_fault(error)}") from error
 
 
 def enter(
@@ -44,7 +44,7 @@ def enter(
             continue
         path = locate(model)
         label = path.stem
-        while any(label == entrant.label for entrant in entrants):  # two runs' best.safetensors
+        while label in (*PEERS, *(each.label for each in entrants)):  # two runs' best.safetensors
             label += "+"
         entrant = Entrant(label, model, read_header(path)[0].uses_events, settings, device)
         entrants.append(entrant)
@@ -129,9 +129,11 @@ class Suite:
         return report
 
     def _resume(self, out: Path) -> None:
+        if any(each.folder.resolve() in (out.resolve(), *out.resolve().parents) for each in self.sequences):
+            raise HftrackError(f"{out}: lies inside a video's folder; give an --out beside the data")
+        _claim_videos(out / "videos.json", self.sequences)
         for entrant in self.entrants:
             _claim(out / entrant.label, _identity(entrant))
-        _claim_videos(out / "videos.json", self.sequences)
         for lane, done in self.tracks.items():
             for sequence in self.sequences:
                 if track := Track.load(
@@ -155,7 +157,9 @@ def _identity(entrant: Entrant) -> dict[str, object]:
 def _code_digest() -> str:
     package = Path(__file__).parents[1]
     files = sorted(
-        file for part in ("tracking", "models", "engines") for file in (package / part).rglob("*.py")
+        file
+        for part in ("tracking", "models", "engines", "events")
+        for file in (package / part).rglob("*.py")
     )
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
@@ -182,5 +186,8 @@ def _claim_videos(note: Path, sequences: list[Sequence]) -> None:
         mark = [str(sequence.label_file), *sequence.boxes[sequence.start].tolist()]
         if known.setdefault(sequence.name, mark) != mark:
             raise HftrackError(f"{note.parent}: holds results for another {sequence.name}; give a new --out")
+    for name in known:
+        if clash := next((name + suffix for suffix in SIDE_FILES if name + suffix in known), None):
+            raise HftrackError(f"the videos {name} and {clash} would both write {clash}.txt; rename one")
     with output_path(note) as scratch:
         scratch.write_text(json.dumps(known) + "\n")

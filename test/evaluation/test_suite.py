@@ -110,6 +110,17 @@ def test_a_run_resumes_and_scores_as_an_unbroken_one_and_as_its_files_do(short, 
     assert "another [b]v0" in refusal(capsys, short.rename(tmp_path / "namesakes"), "--out", out)
 
 
+def test_results_replace_neither_the_data_nor_each_other(short, tmp_path, capsys):
+    assert "inside a video's folder" in refusal(capsys, short, "--out", short / "[b]v0" / "out")
+    (short / "[b]v1").rename(short / "[b]v0_time")
+    assert "both write [b]v0_time.txt" in refusal(capsys, short, "--out", tmp_path / "out")
+
+
+def test_a_folders_name_need_not_be_utf8(short, capsys):
+    (short / "[b]v1").rename(short / "caf\udce9")
+    assert evaluate(capsys, short)["results"][0]["videos"] == 2
+
+
 def test_blanked_events_are_paired_with_simulated_ones(short, capsys):
     report = evaluate(capsys, short, "--model", "hftrack-small", "--blank-events", "--condition", "degraded")
     first, blank = report["results"][-2:]
