@@ -27,19 +27,19 @@ class Window:
     pieces: tuple[tuple[Events, int], ...]  # each with the offset from its sensor time
 
     def __len__(self) -> int:
-        return sum(len(events) for events, _ in self.pieces)
+        return sum([len(events.t) for events, _ in self.pieces])
 
     def events(self) -> Events:
         """The events in one batch, in the sensor's pixels."""
         joined, at = Events.join([events for events, _ in self.pieces]), 0
         for events, offset in self.pieces:
             if offset:
-                joined.t[at : at + len(events)] += offset
-            at += len(events)
+                joined.t[at : at + len(events.t)] += offset
+            at += len(events.t)
         return replace(joined, start=self.start, end=self.end)
 
 
-@dataclass
+@dataclass(slots=True)
 class _Batch:
     events: Events  # in order; what is left of a packet
     until: int
@@ -72,15 +72,15 @@ class EventBuffer:
 
     def push(self, packet: Packet) -> None:
         """Take the next packet."""
-        counts = self._counts
+        counts, count = self._counts, len(packet.events.t)
         counts["packets"] += 1
-        counts["events"] += len(packet.events) + packet.shed
+        counts["events"] += count + packet.shed
         if packet.lost or packet.invalid or packet.shed:
             counts.update(shed_events=packet.shed, lost_packets=packet.lost, invalid_events=packet.invalid)
-        if len(packet.events):
+        if count:
             events, until = in_order(packet.events)
             if events is not packet.events:
-                self._counts["stray_events"] += len(packet.events) - len(events)
+                counts["stray_events"] += count - len(events)
                 packet = replace(packet, events=events)
             self._admit(packet, until if packet.until is None else max(until, packet.until))
         elif packet.until is not None:
@@ -93,7 +93,6 @@ class EventBuffer:
         """One packet far from the last is a stray. It takes a second that follows it to prove a jump."""
         suspect, self._suspect = self._suspect, None
         step = 0 if self._reached is None else until - self._reached
-        few = packet.until is None and len(packet.events) < _FEW
         if suspect:
             went_back = self._reached is not None and suspect[1] < self._reached
             if until > suspect[1] - JUMP and went_back == (step < -JUMP):
@@ -103,7 +102,7 @@ class EventBuffer:
                 self._add(packet, until)
                 return
             self._counts["stray_events"] += len(suspect[0].events)
-        if step < -JUMP or (few and step > 5 * JUMP):
+        if step < -JUMP or (step > 5 * JUMP and packet.until is None and len(packet.events) < _FEW):
             self._suspect = packet, until
         else:
             self._add(packet, until)
@@ -117,18 +116,19 @@ class EventBuffer:
         self._edges.clear()
 
     def _add(self, packet: Packet, until: int) -> None:
-        events = packet.events
-        first = int(events.t[0]) if len(events) else until
+        events, count = packet.events, len(packet.events.t)
+        first = events.t.item(0) if count else until
         if self.hot_pixels.size != packet.size:
             self.hot_pixels = HotPixels(packet.size, self._options.hot_pixel_rate)
             self._batches, self._held = deque(), 0
         since = first if self._reached is None else min(first, max(self._reached, first - JUMP))
         allowed = int(self._options.event_budget * max(until - since, MILLISECOND) / 1000)
-        if len(events) > allowed:
-            self._counts["shed_events"] += len(events) - allowed
+        if count > allowed:
+            self._counts["shed_events"] += count - allowed
             events = thin(events, allowed)
         kept = self.hot_pixels.filter(events)
-        self._counts["hot_events"] += len(events) - len(kept)
+        if kept is not events:
+            self._counts["hot_events"] += len(events.t) - len(kept.t)
         self._reached = until
         offsets = self.clock.see_packet(packet, first, until)
         self._sealing &= first >= self._last_stamp - MILLISECOND
@@ -143,7 +143,7 @@ class EventBuffer:
         if self._batches and end < self._end(self._batches[-1]) - JUMP:
             self._before_jump, self._batches, self._held = self._batches, deque(), 0
         self._batches.append(batch)
-        self._held += len(batch.events)
+        self._held += len(batch.events.t)
         while len(self._batches) > 1:
             crowded = self._held > _MAX_EVENTS or len(self._batches) > _MAX_PACKETS
             if not crowded and self._end(self._batches[0]) > end - _HORIZON:
@@ -164,11 +164,11 @@ class EventBuffer:
         return self.clock.choose(batch.offsets) + self._time_offset
 
     def _end(self, batch: _Batch) -> int:
-        return batch.until + self._offset(batch)
+        return batch.until + self.clock.choose(batch.offsets) + self._time_offset
 
-    def _closes(self, batch: _Batch, time: int) -> bool:
+    def _closes(self, batch: _Batch, offset: int, time: int) -> bool:
         # Simulators give a frame and the packet that leads up to it the same stamp.
-        return self._end(batch) >= time or (batch.seal == time and not self._offset(batch))
+        return batch.until + offset >= time or (batch.seal == time and not offset)
 
     def _is_before_jump(self, time: int) -> bool:
         if not (self._before_jump and self._batches):
@@ -177,7 +177,10 @@ class EventBuffer:
 
     def has_passed(self, time: int) -> bool:
         """Whether all events before this time on the frames' clock have come."""
-        return self._is_before_jump(time) or (bool(self._batches) and self._closes(self._batches[-1], time))
+        if not self._batches:
+            return False
+        last = self._batches[-1]
+        return self._closes(last, self._offset(last), time) or self._is_before_jump(time)
 
     def nearest_trigger(self, time: int) -> int | None:
         """The rising edge nearest this time, on the frames' clock."""
@@ -190,20 +193,23 @@ class EventBuffer:
             self._before_jump.clear()
         batches = self._before_jump or self._batches
         pieces, rest = [], []
-        while batches and start - self._end(batches[-1]) < _HORIZON:  # a wild stamp must not drain it
+        wild = bool(batches) and start - self._end(batches[-1]) >= _HORIZON  # such a stamp must not drain it
+        while batches and not wild:
             batch = batches.popleft()
-            offset, closes, t = self._offset(batch), self._closes(batch, end), batch.events.t
-            whole = not len(t) or (start - offset <= int(t[0]) and int(t[-1]) < end - offset)
+            offset, t = self._offset(batch), batch.events.t
+            closes = self._closes(batch, offset, end)
+            whole = not len(t) or (start - offset <= t.item(0) and t.item(-1) < end - offset)
             low, high = (0, len(t)) if whole else t.searchsorted([start - offset, end - offset]).tolist()
             self._held -= high if batches is self._batches else 0
-            self._counts["unused_events"] += low
+            if low:
+                self._counts["unused_events"] += low
             if high > low:
                 pieces.append((batch.events if whole else batch.events[low:high], offset))
             if closes or high < len(t) or not batches:
                 batch.events = batch.events[high:]
                 rest.append(batch)
             elif len(batch.triggers):
-                self._edges.extend((batch.triggers + offset).tolist())
+                self._edges.extend([edge + offset for edge in batch.triggers.tolist()])
             if closes:
                 break
         batches.extendleft(reversed(rest))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hftrack_ros.events.jit import jit
+from hftrack_ros.events.slab import Slab
 from hftrack_ros.events.types import SECOND, Events
 
 _STRAY_GAP = SECOND // 4
@@ -15,11 +16,11 @@ def in_order(events: Events) -> tuple[Events, int]:
     ordered = _is_ordered(events.t)
     if not ordered:
         events = events[np.argsort(events.t, kind="stable")]
-    if int(events.t[-1]) - int(events.t[0]) > _STRAY_GAP:
+    if events.t.item(-1) - events.t.item(0) > _STRAY_GAP:
         group = np.concatenate(([0], np.cumsum(np.diff(events.t) > _STRAY_GAP)))
         sizes = np.bincount(group)
         events = events[(sizes * 10 >= sizes.max())[group]]
-    return events, int(events.t[-1 if ordered else (len(events) - 1) * 99 // 100])
+    return events, events.t.item(-1 if ordered else (len(events) - 1) * 99 // 100)
 
 
 @jit
@@ -59,16 +60,16 @@ class HotPixels:
         self._mask = np.zeros(self._counts.size // 8 + 1, np.uint8)  # a bit for each of those
         self._probation: dict[int, int] = {}  # flat index: rounds left
         self._round_start: int | None = None
-        self._counting = True
+        self._counting, self._slab = True, Slab()
 
     def __len__(self) -> int:
         return len(self._probation)
 
     def filter(self, events: Events) -> Events:
         """Learn from these events, which are in order, and drop the masked ones."""
-        if not self._rate or not len(events):
+        if not self._rate or not len(events.t):
             return events
-        now = int(events.t[0])
+        now = events.t.item(0)
         elapsed = _ROUND if self._round_start is None else now - self._round_start
         if self._counting and self._round_start is not None and elapsed >= _COUNTING:
             self._judge(min(elapsed, 2 * _COUNTING) / SECOND)
@@ -80,9 +81,9 @@ class HotPixels:
 
     def unmasked(self, events: Events) -> Events:
         """The events of the pixels that are not masked."""
-        kept = Events.empty(len(events))
-        source, target = (events.t, events.x, events.y, events.p), (kept.t, kept.x, kept.y, kept.p)
-        return kept[: _copy_unmasked(self._mask, self._counts.shape[1], source, target)]
+        slab, source = self._slab, (events.t, events.x, events.y, events.p)
+        slab.reserve(len(events.t))
+        return slab.take(_copy_unmasked(self._mask, self.size[0] + 2, *source, *slab.arrays, slab.used))
 
     def _judge(self, seconds: float) -> None:
         counts, stride = self._counts.ravel(), self._counts.shape[1]
@@ -107,10 +108,19 @@ def _count(counts: np.ndarray, x: np.ndarray, y: np.ndarray) -> None:
 
 @jit
 def _copy_unmasked(
-    mask: np.ndarray, stride: int, source: tuple[np.ndarray, ...], kept: tuple[np.ndarray, ...]
+    mask: np.ndarray,
+    stride: int,
+    t: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    p: np.ndarray,
+    kept_t: np.ndarray,
+    kept_x: np.ndarray,
+    kept_y: np.ndarray,
+    kept_p: np.ndarray,
+    n: int,
 ) -> int:
-    (t, x, y, p), (kept_t, kept_x, kept_y, kept_p) = source, kept
-    last, n = np.uint64(len(mask) - 1), 0
+    last = np.uint64(len(mask) - 1)
     for i in range(len(t)):
         pixel = (y[i] + 1) * stride + x[i] + 1
         if not (mask[min(np.uint64(pixel >> 3), last)] >> (pixel & 7)) & 1:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ from hftrack_ros.errors import HftrackError
 
 MILLISECOND = 1_000_000
 SECOND = 1_000_000_000
+NO_TRIGGERS = np.empty(0, np.int64)
 
 _DTYPES = {"t": np.int64, "x": np.int16, "y": np.int16, "p": np.int8}
+_ARRAYS = attrgetter(*_DTYPES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,31 +43,34 @@ class Events:
     def __getitem__(self, which: slice | np.ndarray) -> "Events":
         """The events that a slice, a mask or an index array picks."""
         arrays = self.t[which], self.x[which], self.y[which], self.p[which]
-        make = _unchecked if isinstance(which, slice) and which.step is None else Events
-        return make(*arrays, self.start, self.end, self.pitch)
+        part = unchecked(*arrays) if isinstance(which, slice) and which.step is None else Events(*arrays)
+        part.__dict__.update(start=self.start, end=self.end, pitch=self.pitch)
+        return part
 
     @staticmethod
     def empty(count: int = 0) -> "Events":
         """No events, or room for `count` that the caller fills."""
-        return _unchecked(*[np.empty(count, dtype) for dtype in _DTYPES.values()], None, None, 1.0)
+        return unchecked(*[np.empty(count, dtype) for dtype in _DTYPES.values()])
 
     @staticmethod
     def join(batches: Sequence["Events"]) -> "Events":
         """One batch after another, with no window."""
         if not batches:
             return Events.empty()
-        t, x, y, p = (np.concatenate([getattr(batch, name) for batch in batches]) for name in _DTYPES)
-        return Events(t, x, y, p, pitch=batches[0].pitch)
+        joined = unchecked(*map(np.concatenate, zip(*map(_ARRAYS, batches), strict=True)))
+        joined.__dict__["pitch"] = batches[0].pitch
+        return joined
 
 
-def _unchecked(*values: Any) -> Events:
+def unchecked(t: np.ndarray, x: np.ndarray, y: np.ndarray, p: np.ndarray) -> Events:
     """Events of arrays known to be right. Drivers send 1,000 packets a second, so the checks would show."""
     events = object.__new__(Events)
-    events.__dict__.update(zip(Events.__match_args__, values, strict=False))
+    fields = events.__dict__
+    fields["t"], fields["x"], fields["y"], fields["p"] = t, x, y, p
     return events
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)  # never changed, but a frozen one takes several times as long to make
 class Packet:
     """One message of an event camera, in the sensor's own pixels and time. All times are nanoseconds."""
 
@@ -75,7 +81,7 @@ class Packet:
     arrival: int | None = None  # when it was received or recorded, on the host's clock
     host_stamped: bool = False  # the driver takes `stamp` from the host's clock
     until: int | None = None  # the sensor time reached, where the encoding says so without an event
-    triggers: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # rising edges
+    triggers: np.ndarray = field(default_factory=lambda: NO_TRIGGERS)  # rising edges
     lost: int = 0  # messages that went missing just before this one
     shed: int = 0  # events past the budget that were not even decoded
     invalid: int = 0  # events outside the sensor and unknown words, which were left out

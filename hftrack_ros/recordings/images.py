@@ -9,7 +9,7 @@ from PIL import Image
 
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.events.types import SECOND, Frame
-from hftrack_ros.events.wire import Buffer, WireReader, WireWriter
+from hftrack_ros.events.wire import Buffer, WireReader, WireWriter, text
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
@@ -31,25 +31,26 @@ class ImageDecoder:
     ) -> None:
         if msgtype not in IMAGE_TYPES:
             raise HftrackError(f"{msgtype} is neither an Image nor a CompressedImage")
-        self._compressed, self._ros1 = msgtype == COMPRESSED_IMAGE, ros1
+        self._compressed = msgtype == COMPRESSED_IMAGE
+        self._reader = WireReader("s" if self._compressed else "IIsBI", ros1)
         self._bits, self._max_megapixels = bits, max_megapixels
         self._learned_bits = self._stamp = 0
 
     def decode(self, raw: Buffer, arrival: int | None = None) -> Frame:
         """The frame of a serialized message. Malformed or oversized ones raise HftrackError."""
-        reader = WireReader(raw, self._ros1)
-        stamp, frame_id = reader.header()
+        seconds, nanoseconds, frame_id, *fields, size = self._reader.read(raw)
+        stamp = seconds * SECOND + nanoseconds
         if 0 < stamp < self._stamp - SECOND // 10:
             self._learned_bits = 0  # each loop of a bag looks alike
         self._stamp = stamp
         if self._compressed:
-            encoding = reader.text()
-            return Frame(self.decompress(reader.blob(), encoding), stamp, frame_id, arrival)
-        height, width = reader.number("I"), reader.number("I")
-        self.check_size(width, height)
-        encoding, big_endian, step = reader.text(), reader.number("B"), reader.number("I")
-        pixels = _view(reader.blob(), width, height, step, encoding, bool(big_endian))
-        return Frame(self._convert(pixels, encoding), stamp, frame_id, arrival)
+            image = self.decompress(self._reader.array(raw, size).data, text(fields[0]))
+        else:
+            height, width, encoding, big_endian, step = fields
+            self.check_size(width, height)
+            pixels = _view(self._reader.array(raw, size), width, height, step, text(encoding), big_endian)
+            image = self._convert(pixels, text(encoding))
+        return Frame(image, stamp, text(frame_id), arrival)
 
     def decompress(self, data: Buffer, format: str = "") -> np.ndarray:
         """The picture in an image file's bytes. `format` is as image_transport writes it."""
@@ -110,7 +111,7 @@ class ImageDecoder:
 
 
 def _view(
-    data: memoryview, width: int, height: int, step: int, encoding: str, big_endian: bool
+    data: np.ndarray, width: int, height: int, step: int, encoding: str, big_endian: bool
 ) -> np.ndarray:
     """An Image's pixels in place, without the padding of its rows."""
     from rosbags.image.image import Format, ImageError, to_cvtype

@@ -7,9 +7,11 @@ Seen from two bytes before the array, that is a regular 16-byte record, but for 
 
 import numpy as np
 
-from hftrack_ros.events.codecs import Decoded, room_for
+from hftrack_ros.events.codecs import checked_count
+from hftrack_ros.events.jit import jit
+from hftrack_ros.events.slab import Slab
 from hftrack_ros.events.types import SECOND, Events
-from hftrack_ros.events.wire import WireReader, WireWriter
+from hftrack_ros.events.wire import Buffer, WireReader, WireWriter
 
 _CDR_RECORD = np.dtype(
     {
@@ -21,25 +23,39 @@ _CDR_RECORD = np.dtype(
 )
 
 
-def decode(reader: WireReader) -> Decoded:
-    """Read the array at the cursor."""
-    count = reader.number("I")
-    if not count:
-        return Decoded(Events.empty())
+def decode(reader: WireReader, raw: Buffer, count: int, slab: Slab) -> Events:
+    """The events of the message that has just been read."""
     stride = 13 if reader.ros1 else 16
-    data = reader.take(stride * (count - 1) + 13)
-    events = room_for(count)
+    data = reader.array(raw, max(stride * (count - 1) + 13, 0))
+    slab.reserve(checked_count(count))
+    return slab.take(_decode(data, count, stride, reader.order == ">", *slab.arrays, slab.used))
 
-    def column(code: str, offset: int, length: int = count) -> np.ndarray:
-        return np.ndarray(length, reader.order + code, data, offset if length else 0, (stride,))
 
-    for axis, offset in ((events.x, 0), (events.y, 2)):
-        axis[:1] = column("i2", offset, 1)
-        axis[1:] = column("i2", offset + (13 if reader.ros1 else 14), count - 1)
-    np.multiply(column("i4", 4), SECOND, out=events.t, dtype=np.int64)
-    np.add(events.t, column("u4", 8), out=events.t)
-    np.not_equal(column("u1", 12), 0, out=events.p.view(bool))
-    return Decoded(events)
+@jit
+def _decode(
+    data: np.ndarray,
+    count: int,
+    stride: int,
+    big_endian: bool,
+    t: np.ndarray,
+    x: np.ndarray,
+    y: np.ndarray,
+    p: np.ndarray,
+    first: int,
+) -> int:
+    def number(at: int, size: int) -> int:
+        little = big = 0
+        for k in range(size):
+            byte = np.int64(data[np.uint64(at + k)])
+            little, big = little | byte << 8 * k, big << 8 | byte
+        return big if big_endian else little
+
+    for i in range(count):
+        at, n = i * stride, np.uint64(first + i)
+        place = at - 2 if i and stride == 16 else at
+        t[n] = np.int32(number(at + 4, 4)) * SECOND + number(at + 8, 4)
+        x[n], y[n], p[n] = number(place, 2), number(place + 2, 2), number(at + 12, 1) != 0
+    return first + count
 
 
 def encode(events: Events, size: tuple[int, int], stamp: int, frame_id: str = "") -> bytes:

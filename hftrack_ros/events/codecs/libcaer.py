@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from hftrack_ros.events.codecs import Decoded, room_for
+from hftrack_ros.events.codecs import checked_count
+from hftrack_ros.events.types import Events
 
 
-def decode(words: np.ndarray, time_base: int) -> Decoded:
+def decode(words: np.ndarray, time_base: int) -> Events:
     """The events of one message of 32-bit words."""
     address, time = words[0::2], words[1::2].astype(np.int64)
-    events = room_for(len(time))
+    events = Events.empty(checked_count(len(time)))
     time[time < time[:1] - 2**30] += 2**31  # the counter rolled over; a small fall is mere disorder
     events.t[:] = time_base + 1000 * time
     events.x[:], events.y[:], events.p[:] = address >> 17, (address >> 2) & 0x7FFF, (address >> 1) & 1
-    return Decoded(events)
+    return events
