@@ -1,7 +1,11 @@
 """Recordings without events: a video, or a folder of images."""
 
+import os
+import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -22,7 +26,20 @@ _TEXT = int.from_bytes(b"ansi", "little")  # FFmpeg plays a text file as a film 
 def list_images(folder: Path) -> list[Path]:
     """A folder's images, with 2.png before 10.png, and without hidden files."""
     images = (f for f in folder.iterdir() if f.suffix.lower() in IMAGE_SUFFIXES and f.name[0] != ".")
-    return natsorted(sorted(images), key=lambda file: file.stem, alg=ns.IGNORECASE)
+    files = natsorted(sorted(images), key=lambda file: file.stem, alg=ns.IGNORECASE)
+    if all(re.fullmatch(r"\d+\.\d+", file.stem) for file in files):
+        for one, other in pairwise(files):
+            if float(one.stem) > float(other.stem):  # decimal seconds, or seconds and unpadded nanoseconds?
+                raise HftrackError(
+                    f"{folder}: {one.name} may come before or after {other.name}: "
+                    "give all names the same number of digits after the point"
+                )
+    return files
+
+
+def opencv_path(path: Path) -> Any:
+    """Absolute, or FFmpeg may take it for a URL; and as bytes, or a name that is not UTF-8 crashes OpenCV."""
+    return os.fsencode(path.resolve())
 
 
 def read_image(path: Path, decoder: ImageDecoder | None = None) -> np.ndarray:
@@ -68,7 +85,7 @@ class Video(Recording):
         self._period = round(SECOND / (rate if 0 < rate < 1e5 else DEFAULT_RATE))
 
     def _open(self) -> cv2.VideoCapture:
-        capture = cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_FFMPEG)
+        capture = cv2.VideoCapture(opencv_path(self.path), cv2.CAP_FFMPEG)
         if not capture.isOpened() or capture.get(cv2.CAP_PROP_FOURCC) == _TEXT:
             raise HftrackError(f"{self.path}: not a bag, an aedat4 file or a video that can be read")
         return capture

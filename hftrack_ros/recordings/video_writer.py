@@ -11,7 +11,7 @@ import numpy as np
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.events.types import SECOND
 from hftrack_ros.files import PathLike, output_path
-from hftrack_ros.recordings.pictures import DEFAULT_RATE
+from hftrack_ros.recordings.pictures import DEFAULT_RATE, opencv_path
 
 _CODECS = {".avi": "MJPG", ".mkv": "mp4v", ".mov": "mp4v", ".mp4": "mp4v"}
 _FRAMES_FOR_RATE = 8
@@ -33,7 +33,7 @@ def write_video(
             gaps = [gap for gap in np.diff([stamp for _, stamp in held]) if gap > 0]
             rate = float(np.clip(round(SECOND / median(gaps), 2), 1, 240)) if gaps else DEFAULT_RATE
             size = held[0][0].shape[1], held[0][0].shape[0]
-            writer.open(str(scratch), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*codec), rate, size)
+            writer.open(opencv_path(scratch), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*codec), rate, size)
         for image, _ in held:
             writer.write(image if image.shape[1::-1] == size else cv2.resize(image, size))
         count += len(held)
@@ -52,5 +52,6 @@ def write_video(
         finally:
             writer.release()
         # OpenCV reports neither a full disk nor a size that the codec refuses.
-        if cv2.VideoCapture(str(scratch), cv2.CAP_FFMPEG).get(cv2.CAP_PROP_FRAME_COUNT) < max(count - 1, 1):
+        written = cv2.VideoCapture(opencv_path(scratch), cv2.CAP_FFMPEG).get(cv2.CAP_PROP_FRAME_COUNT)
+        if written < max(count - 1, 1):
             raise HftrackError(f"{path}: the video could not be written")

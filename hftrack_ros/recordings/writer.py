@@ -1,9 +1,12 @@
 """Write frames and events as a ROS 2 bag that every distribution from Humble on can play."""
 
+import re
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from rosbags.interfaces import Connection
@@ -11,6 +14,7 @@ from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from hftrack_ros.errors import HftrackError
 from hftrack_ros.events.codecs import event_array
 from hftrack_ros.events.types import SECOND, Events
 from hftrack_ros.files import PathLike, output_path
@@ -83,5 +87,13 @@ class BagWriter:
 @contextmanager
 def write_bag(path: PathLike, frame_id: str = "camera") -> Iterator[BagWriter]:
     """A new bag folder, which appears at `path` only if the block succeeds."""
-    with output_path(path) as scratch, Writer(Path(scratch), version=8) as writer:
-        yield BagWriter(writer, frame_id)
+    with output_path(path) as scratch, TemporaryDirectory(prefix="hftrack-") as folder:
+        # rosbags puts the path into a URI as it stands, where `?`, `#` and `%` would name another file.
+        Path(folder, "link").symlink_to(scratch.parent)
+        plain = Path(folder, "link", re.sub(r"[^\w .-]", "_", scratch.name))
+        try:
+            with Writer(plain, version=8) as writer:
+                yield BagWriter(writer, frame_id)
+        except sqlite3.Error as error:
+            raise HftrackError(f"{path}: the bag could not be written: {error}") from error
+        plain.rename(scratch)

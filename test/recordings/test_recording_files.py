@@ -192,6 +192,21 @@ def test_our_bags_are_read_by_rosbags(tmp_path):
     assert (info.k[0], events.events[0].y, image.data.tobytes()) == (9, 4, picture(0).tobytes())
 
 
+@pytest.mark.parametrize("name", ["run #1/bag", "why?", "100%41", "caf\udce9"])
+def test_outputs_under_any_name(tmp_path, name):
+    with write_bag(tmp_path / name) as bag, write_video(video := tmp_path / f"{name}.avi") as write:
+        bag.frame(picture(0), 6)
+        write(np.dstack([picture(0)] * 3), 6)
+    assert read(tmp_path / name) == (1, None) and len(list(open_recording(video).read())) == 1
+
+
+def test_a_bag_that_sqlite_cannot_write_is_one_error_and_no_folder(tmp_path):
+    with pytest.raises(HftrackError, match="could not be written"), write_bag(tmp_path / "bag") as bag:
+        bag._writer.storage.conn.execute("PRAGMA max_page_count = 1")  # as on a full disk
+        bag.frame(picture(0, 256), 6)
+    assert not list(tmp_path.iterdir())
+
+
 def test_aedat4_under_any_name_and_cut_short(tmp_path):
     dv = pytest.importorskip("dv_processing")
     writer = dv.io.MonoCameraWriter(
@@ -223,6 +238,15 @@ def test_an_image_folder_as_people_save_it(tmp_path):
     (tmp_path / "été 9.PNG").write_bytes(b"")
     count, damage = read(tmp_path)
     assert count == 9 and "été 9.PNG" in damage
+
+
+def test_images_named_by_time_are_refused_if_their_order_is_in_doubt(tmp_path):
+    for number, name in enumerate(["9.95", "10.05", "10.1"]):
+        cv2.imwrite(str(tmp_path / f"{name}.png"), picture(number))
+    with pytest.raises(HftrackError, match=r"10\.1\.png may come before or after 10\.05\.png"):
+        read(tmp_path)
+    (tmp_path / "10.1.png").rename(tmp_path / "10.10.png")
+    assert read(tmp_path) == (3, None)
 
 
 def test_a_video_keeps_its_rate_and_says_if_it_is_cut_short(tmp_path):
