@@ -1,7 +1,7 @@
 """Give each frame the events since the frame before it."""
 
 from collections import Counter, deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median_low
 
 import numpy as np
@@ -10,7 +10,7 @@ from hftrack_ros.events.buffer import JUMP, EventBuffer, Window
 from hftrack_ros.events.options import EventOptions
 from hftrack_ros.events.types import SECOND, Frame, Packet
 
-MAX_WINDOW = SECOND
+_MAX_WINDOW = SECOND
 _MAX_WAITING = 64
 _STALLED = 3  # after this many frames have waited in vain, live ones stop waiting
 _USUAL_PERIOD = SECOND // 30
@@ -27,6 +27,18 @@ class Aligned:
     timed: bool  # its stamp is later than the one before
     window: Window | None = None
     complete: bool = False  # events had passed the frame when it was released
+
+
+def merged(frames: list[Aligned]) -> Aligned:
+    """The last frame, with the events of the skipped ones before it."""
+    window = frames[-1].window
+    for each in reversed(frames[:-1]):
+        if window is not None and (older := each.window) is not None:
+            adjoins = older.end == window.start and older.sensor == window.sensor
+            if not adjoins or window.end - older.start > _MAX_WINDOW:
+                break
+            window = replace(window, start=older.start, pieces=older.pieces + window.pieces)
+    return replace(frames[-1], window=window) if len(frames) > 1 else frames[-1]
 
 
 class Aligner:
@@ -48,7 +60,7 @@ class Aligner:
     def period(self) -> int:
         """The median time between recent frames."""
         gaps = [gap for gap in np.diff(self._stamps).tolist() if gap > 0]
-        return min(median_low(gaps), MAX_WINDOW) if gaps else _USUAL_PERIOD
+        return min(median_low(gaps), _MAX_WINDOW) if gaps else _USUAL_PERIOD
 
     def push_packet(self, packet: Packet) -> None:
         """Take the event camera's next packet."""
@@ -100,7 +112,7 @@ class Aligner:
             return None
         received = self.waiting[0].received
         if len(self._stamps) < 2:  # it also waits for the second frame, to learn its window's length
-            return received + max(timeout, MAX_WINDOW / SECOND)
+            return received + max(timeout, _MAX_WINDOW / SECOND)
         return received if self._timeouts >= _STALLED and self._live else received + timeout
 
     def pop(self, now: float, timeout: float) -> list[Aligned]:
@@ -143,6 +155,6 @@ class Aligner:
             return
         end, aligned.complete = self._window_end(aligned.frame.stamp)
         self.counts["triggered_frames"] += end != aligned.frame.stamp
-        follows_on = self._end is not None and 0 < end - self._end <= MAX_WINDOW
+        follows_on = self._end is not None and 0 < end - self._end <= _MAX_WINDOW
         start = self._end if follows_on and self._end is not None else end - self.period
         aligned.window, self._end = self.buffer.cut(start, end), end

@@ -11,6 +11,7 @@ from hftrack_ros.errors import HftrackError
 
 MILLISECOND = 1_000_000
 SECOND = 1_000_000_000
+MAX_MEGAPIXELS = 16.0  # of a frame, unless the user allows more
 NO_TRIGGERS = np.empty(0, np.int64)
 
 _DTYPES = {"t": np.int64, "x": np.int16, "y": np.int16, "p": np.int8}

@@ -1,6 +1,5 @@
 """ROS 1 and ROS 2 bags, read without ROS and without their type definitions."""
 
-import math
 from collections import ChainMap, Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -12,7 +11,7 @@ from hftrack_ros.errors import HftrackError
 from hftrack_ros.events.codecs import event_array
 from hftrack_ros.events.decoder import PACKED_TYPES, EventDecoder, is_event_type
 from hftrack_ros.events.types import Frame, Packet
-from hftrack_ros.recordings.base import DamagedRecording, Message, Recording, Topic
+from hftrack_ros.recordings.base import EVENT_ARRAY, DamagedRecording, Message, Recording, Topic
 from hftrack_ros.recordings.images import IMAGE_TYPES, ImageDecoder
 from hftrack_ros.recordings.storage import Storage, storage_files
 
@@ -23,11 +22,11 @@ class Bag(Recording):
     def __init__(
         self,
         path: Path,
-        image_topic: str = "",
-        events_topic: str = "",
-        bits: int = 0,
-        max_megapixels: float = 16,
-        event_budget: float = math.inf,
+        image_topic: str,
+        events_topic: str,
+        bits: int,
+        max_megapixels: float,
+        event_budget: float,
     ) -> None:
         self.path, self._named, self._image_limits = path, (image_topic, events_topic), (bits, max_megapixels)
         self._event_budget = event_budget
@@ -122,10 +121,11 @@ class Bag(Recording):
             store.register(
                 {k: v for k, v in get_types_from_msg(text, msgtype).items() if k not in store.fielddefs}
             )
+        decoder = EventDecoder(EVENT_ARRAY, ros1=True)
         for message in messages:
             try:
                 if is_event_type(message.msgtype) and message.msgtype not in PACKED_TYPES:
-                    packet = EventDecoder(message.msgtype, ros1=True).decode(message.data)  # far faster
+                    packet = decoder.decode(message.data)  # far faster
                     data = event_array.encode(packet.events, packet.size, packet.stamp, packet.frame_id)
                 else:
                     data = bytes(store.ros1_to_cdr(message.data, message.msgtype))

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from hftrack_ros.errors import HftrackError
-from hftrack_ros.events.types import SECOND, Frame
+from hftrack_ros.events.types import MAX_MEGAPIXELS, SECOND, Frame
 from hftrack_ros.events.wire import Buffer, WireReader, WireWriter, text
 
 IMAGE = "sensor_msgs/msg/Image"
@@ -27,7 +27,7 @@ class ImageDecoder:
     """
 
     def __init__(
-        self, msgtype: str = IMAGE, ros1: bool = False, bits: int = 0, max_megapixels: float = 16.0
+        self, msgtype: str = IMAGE, ros1: bool = False, bits: int = 0, max_megapixels: float = MAX_MEGAPIXELS
     ) -> None:
         if msgtype not in IMAGE_TYPES:
             raise HftrackError(f"{msgtype} is neither an Image nor a CompressedImage")
@@ -86,9 +86,8 @@ class ImageDecoder:
         if encoding[:1].isdigit():  # such as 8UC3, which OpenCV's habit makes BGR
             encoding = _BY_CHANNELS[np.atleast_3d(pixels).shape[2]]
         if pixels.itemsize == 2:
-            pixels = self._to_8_bits(
-                pixels[..., :3] if pixels.ndim == 3 else pixels
-            )  # alpha has its own scale
+            colours = pixels[..., :3] if pixels.ndim == 3 else pixels  # alpha has its own scale
+            pixels = self._to_8_bits(colours)
             encoding = re.sub("a?(8|16)$", "8", encoding)
         if encoding in ("mono8", "bgr8"):
             return pixels

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 from hftrack_ros.errors import HftrackError
+from hftrack_ros.events.types import MAX_MEGAPIXELS
 from hftrack_ros.files import PathLike
 from hftrack_ros.recordings.bag import Bag
 from hftrack_ros.recordings.base import Recording
@@ -16,7 +17,7 @@ def open_recording(
     image_topic: str = "",
     events_topic: str = "",
     bits: int = 0,
-    max_megapixels: float = 16.0,
+    max_megapixels: float = MAX_MEGAPIXELS,
     event_budget: float = math.inf,
 ) -> Recording:
     """A bag, an aedat4 file, a video or an image folder. Files are told apart by content, not by suffix.

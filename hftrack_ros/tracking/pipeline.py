@@ -9,13 +9,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
 from hftrack_ros.errors import HftrackError
-from hftrack_ros.events.alignment import MAX_WINDOW, Aligned, Aligner
+from hftrack_ros.events.alignment import Aligned, Aligner, merged
 from hftrack_ros.events.clock import CASES
 from hftrack_ros.events.decoder import compile_decoders
 from hftrack_ros.events.registration import Registration
@@ -140,10 +140,8 @@ class Pipeline:
                 wait = give_up - time.monotonic()
                 if wait <= 0:
                     return None
-                if (
-                    self._live
-                    and (deadline := self._aligner.deadline(self.options.event_timeout)) is not None
-                ):
+                deadline = self._aligner.deadline(self.options.event_timeout)
+                if self._live and deadline is not None:
                     wait = min(wait, deadline - self._now())
                 if not self._can_serve():
                     self._changed.wait(wait)
@@ -236,7 +234,7 @@ class Pipeline:
                         raise
 
     def _track(self, frames: list[Aligned]) -> Step:
-        newest, roster = _merged(frames), self._roster
+        newest, roster = merged(frames), self._roster
         frame, targets, refusals = newest.frame, [], []
         if roster and not newest.index:
             roster.restart()
@@ -286,21 +284,3 @@ class Pipeline:
         if abs(lead) > 0.5:
             return f"event times are {lead:+.3f} s from the frames' stamps: check `clock` and `time_offset`"
         return "" if aligned.complete else "events have stopped, or come later than `event_timeout`"
-
-
-def _merged(frames: list[Aligned]) -> Aligned:
-    """The last frame, with the events of the skipped ones before it."""
-    newest = frames[-1]
-    if len(frames) == 1:
-        return newest
-    window = newest.window
-    for each in reversed(frames[:-1]):
-        if window is not None and each.window is not None:
-            older = each.window
-            if (older.end, older.sensor) != (
-                window.start,
-                window.sensor,
-            ) or window.end - older.start > MAX_WINDOW:
-                break
-            window = replace(window, start=older.start, pieces=older.pieces + window.pieces)
-    return replace(newest, window=window)
