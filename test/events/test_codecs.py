@@ -116,6 +116,19 @@ def test_a_flood_is_shed_evenly_before_decoding_and_a_calm_stream_not_at_all(enc
                 assert after / after.sum() == pytest.approx(before / before.sum(), abs=0.02)
 
 
+@pytest.mark.parametrize("encoding", ["evt3", "libcaer_cmp", ARRAY])
+def test_one_decoder_follows_changing_headers_and_never_rewrites_earlier_events(encoding):
+    decoder, sent, found = EventDecoder(ARRAY if encoding == ARRAY else PACKET), [], []
+    for seq, name in enumerate(["a", "b", "camera", "x" * 300] * 30):  # more events than a slab holds
+        sent.append(events := random_events(600, seq, seq * 10_000_000))
+        if encoding == ARRAY:
+            found.append(decoder.decode(event_array.encode(events, SIZE, 0, name)))
+            assert found[-1].frame_id == name[:256]
+        else:
+            found.append(decode(encoding, words(encoding, events), decoder, seq=seq))
+    assert [rows(each.events) for each in found] == list(map(rows, sent))
+
+
 def test_libcaer_rolls_over_but_not_on_disorder():
     events = Events(np.array([2**31 - 5, 2**31 - 9, 2**31 + 3]) * 1000, *np.ones((3, 3), int))
     assert rows(decode("libcaer", words("libcaer", events)).events) == rows(events)

@@ -63,21 +63,13 @@ def test_aedat4_equals_the_aedat_packages(shared, events_of):
     ("name", "sums"),
     [
         ("test_data_libcaer_rollover", [15762826572202229126, 111651612, 82801007]),
+        ("test_events_2", [16783257011703130760, 118469679, 78763572]),  # as its C++ decoder gives them
         ("test_data_mono_cd", [4950000, 34450, 26450]),
     ],
 )
 def test_sums_of_times_and_coordinates_equal_event_camera_codecs(events_of, name, sums):
     events = events_of(name)
     assert [int(each.astype(np.uint64).sum()) for each in (events.t, events.x, events.y)] == sums
-
-
-def test_libcaer_cmp_has_event_camera_pys_times_and_shows_edges(events_of):
-    events = events_of("test_events_2")
-    assert ((events.t - events.t[0]) // 1000).sum() == 335_555_680_277
-    picture, part = np.zeros((260, 346)), events[280_000:320_000]
-    np.add.at(picture, (part.y, part.x), 2 * part.p - 1)
-    for shifted in np.roll(picture, 1, 0), np.roll(picture, 1, 1):  # wrong coordinates would give noise
-        assert np.corrcoef(picture.ravel(), shifted.ravel())[0, 1] > 0.6
 
 
 def test_a_ros1_bag_is_offered_as_ros2_messages(shared, events_of):
