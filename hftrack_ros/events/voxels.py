@@ -1,5 +1,7 @@
 """The voxel grid that the networks see: signed event counts in three time bins."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -16,7 +18,7 @@ def voxel_grid(events: Events, region: tuple[int, int, int], size: int) -> np.nd
     Each event is shared linearly between the two nearest bins: the window's start, middle and end.
     The region may reach past the image, where the grid is zero. Events outside the window are left out.
     """
-    left, top, side = (int(value) for value in region)
+    left, top, side = map(int, region)
     if not len(events):
         return np.zeros((BINS, size, size), np.float32)
     start = int(events.t.min() if events.start is None else events.start)
@@ -24,10 +26,8 @@ def voxel_grid(events: Events, region: tuple[int, int, int], size: int) -> np.nd
 
     # A grid finer than the sensor's pixels would be a pattern of dots, so that case is enlarged afterwards.
     cells = min(size, max(1, int(side / max(events.pitch, 1.0))))
-    cell_of = (2 * np.arange(side) + 1) * cells // (2 * side)
+    cell_of, weights = _cells(side, cells, events.pitch)
     grid = np.zeros((BINS, cells, cells), np.float32)
-    # Cells are n or n + 1 pixels wide. Dividing each by its own area leaves no moire.
-    weights = (events.pitch / np.bincount(cell_of)).astype(np.float32)
     _scatter(events.t, events.x, events.y, events.p, start, end, left, top, cell_of, weights, grid)
     if cells == size:
         return grid
@@ -35,6 +35,14 @@ def voxel_grid(events: Events, region: tuple[int, int, int], size: int) -> np.nd
     for plane, out in zip(grid, enlarged, strict=True):
         cv2.resize(plane, (size, size), out, interpolation=cv2.INTER_LINEAR)
     return enlarged
+
+
+@lru_cache(maxsize=256)
+def _cells(side: int, cells: int, pitch: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's cell, and each cell's weight, along one axis."""
+    cell_of = (2 * np.arange(side) + 1) * cells // (2 * side)
+    # Cells are n or n + 1 pixels wide. Dividing each by its own area leaves no moire.
+    return cell_of, (pitch / np.bincount(cell_of)).astype(np.float32)
 
 
 @jit

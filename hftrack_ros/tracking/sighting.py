@@ -28,7 +28,7 @@ class Sighting(NamedTuple):
     centre: np.ndarray
     size: np.ndarray
     score: float
-    contrast: float  # of the frame around the box, in grey levels
+    contrast: float  # in the middle of the crop, in grey levels
     fused: bool  # whether events had a part in it
     region: Region
     scores: np.ndarray

@@ -128,6 +128,9 @@ class Tracker:
         if not follower.wants_template:
             return
         config = self.engine.config
+        if config.templates == 1 and follower.memories:  # it has no place for a recent one
+            follower.learn(follower.memories[0], image)
+            return
         region = around(follower.box, config.template_factor)
         voxels = self._voxels(events, region, config.template_size) if self.uses_events else None
         size = (follower.size / region.side).astype(np.float32)

@@ -8,16 +8,14 @@ from hftrack_ros.engines.int8.build import build
 from hftrack_ros.engines.int8.engine import Int8Engine
 from hftrack_ros.engines.plain import PlainEngine
 from hftrack_ros.evaluation.speed.footage import Footage
-from hftrack_ros.evaluation.speed.networks import network_of
+from hftrack_ros.evaluation.speed.networks import Steady, network_of
 from hftrack_ros.evaluation.speed.timing import PAPER_SIZE, Plan, Section, race
 from hftrack_ros.tracking.tracker import Tracker
 
 
 def measure(plan: Plan) -> Section:
-    section, footage = (
-        Section("Paper-size models: one update, one thread; weights that do not ship are made up"),
-        Footage(),
-    )
+    section = Section("Paper-size models: one update, one thread; weights that do not ship are made up")
+    footage = Footage()
     for name in plan.models or PAPER_SIZE:
         network = network_of(name)
         with tempfile.TemporaryDirectory(prefix="hftrack-") as folder:
@@ -26,7 +24,8 @@ def measure(plan: Plan) -> Section:
                 "ours": Int8Engine(network.config, Path(folder)),
                 "plain": PlainEngine(network),
             }
-        times = race({key: footage.lap(Tracker(each), 1) for key, each in engines.items()}, 5 * plan.effort)
+        laps = {key: footage.lap(Tracker(Steady(each)), 1) for key, each in engines.items()}
+        times = race(laps, 5 * plan.effort)
         gain = times["plain"] / times["ours"]
         section.rows.append(
             {"model": name, "float32_ms": 1e3 * times["plain"], "int8_ms": 1e3 * times["ours"], "gain": gain}

@@ -5,7 +5,7 @@ from hftrack_ros.engines.plain import PlainEngine
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.evaluation.peers import PEERS, Peer
 from hftrack_ros.evaluation.speed.footage import Footage
-from hftrack_ros.evaluation.speed.networks import made_up
+from hftrack_ros.evaluation.speed.networks import Steady, made_up
 from hftrack_ros.evaluation.speed.timing import Plan, Section, race
 from hftrack_ros.models.config import MODELS
 from hftrack_ros.models.files import SHIPPED
@@ -24,7 +24,7 @@ def measure(plan: Plan) -> Section:
             section.skipped.append(str(error))
     for name in SHIPPED:
         laps[f"{name}, plain float32"] = footage.lap(Tracker(load_reference(name)))
-    laps[OSTRACK] = footage.lap(Tracker(PlainEngine(made_up(MODELS["ostrack-256"]))), frames=1)
+    laps[OSTRACK] = footage.lap(Tracker(Steady(PlainEngine(made_up(MODELS["ostrack-256"])))), frames=1)
     times = race(laps, 12 * plan.effort)
     ours = times["wdt-small"]
     section.rows = [{"tracker": name, "ms": 1e3 * t, "over_wdt_small": t / ours} for name, t in times.items()]
