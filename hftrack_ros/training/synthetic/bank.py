@@ -40,13 +40,17 @@ def _jobs(materials: list[Material]) -> Iterator[Job]:
             for start in range(0, len(photos), 32):
                 yield source, partial(Sheet.add_photos, photos=photos[start : start + 32])
         else:
-            for video in open_dataset(material.path):
+            for video in open_dataset(material.path, "train"):
                 yield source, partial(Sheet.add_video, video=video, folder=material.path)
 
 
-def _cut(job: Job) -> tuple[int, Tensor, Tensor, list[Object]]:
+def _cut(job: Job) -> tuple[int, Tensor, Tensor, list[Object]] | str:
+    """A job's textures and objects, or a message: raised in a worker, it would come with a traceback."""
     cv2.setNumThreads(1)
-    job[1](sheet := Sheet())
+    try:
+        job[1](sheet := Sheet())
+    except HftrackError as error:
+        return str(error)
     sprites = np.array(sheet.sprites, np.uint8).reshape(-1, SPRITE_SIDE, SPRITE_SIDE, 4)
     return job[0], torch.from_numpy(np.array(sheet.photos)), torch.from_numpy(sprites), sheet.objects
 
@@ -67,7 +71,10 @@ class Bank:
         first_photo = first_sprite = 0
         workers = len(os.sched_getaffinity(0))
         jobs: DataLoader = DataLoader(list(_jobs(materials)), None, num_workers=workers, collate_fn=_cut)  # type: ignore[arg-type]
-        for source, some_photos, some_sprites, objects in jobs:
+        for done in jobs:
+            if isinstance(done, str):
+                raise HftrackError(done)
+            source, some_photos, some_sprites, objects = done
             photos.append(some_photos.to(device, copy=True))
             sprites.append(some_sprites.to(device, copy=True))
             for each in objects:

@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from hftrack_ros.datasets.coco import Photo
+from hftrack_ros.datasets.footage import to_bgr
 from hftrack_ros.datasets.sequence import Sequence
-from hftrack_ros.errors import HftrackError
+from hftrack_ros.recordings.pictures import read_image
 from hftrack_ros.tracking.crops import around
 
 PHOTO_SIDE, SPRITE_SIDE = 384, 96  # textures are stretched to squares
@@ -45,8 +46,7 @@ class Sheet:
 
     def add_photos(self, photos: list[Photo]) -> None:
         for photo in photos:
-            if (image := cv2.imread(str(photo.path))) is None:
-                raise HftrackError(f"{photo.path}: is not a readable image")
+            image = to_bgr(read_image(photo.path))
             self._add_picture(image)
             for each in sorted(photo.objects, key=lambda each: -each.box[2] * each.box[3])[:MOST_PER_PHOTO]:
                 mask = np.zeros(image.shape[:2], np.uint8) if each.polygons else None

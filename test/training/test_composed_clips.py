@@ -1,0 +1,62 @@
+"""Clips composed from photos, on which the shipped weights learn."""
+
+import json
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from hftrack_ros.errors import HftrackError
+from hftrack_ros.models.config import MODELS
+from hftrack_ros.training.synthetic.bank import Bank, Material
+from hftrack_ros.training.synthetic.clips import Shoot
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """A COCO folder with one grey photo of a bright square."""
+    image = np.full((400, 400), 40, np.uint8)
+    image[170:230, 170:230] = 250
+    (tmp_path / "images").mkdir()
+    cv2.imwrite(str(tmp_path / "images/a.png"), image)
+    outline = [170, 170, 230, 170, 230, 230, 170, 230]
+    labels = {
+        "categories": [{"id": 1, "name": "square"}],
+        "images": [{"id": 1, "file_name": "a.png"}],
+        "annotations": [
+            {"image_id": 1, "category_id": 1, "bbox": [170, 170, 60, 60], "segmentation": [outline]}
+        ],
+    }
+    (tmp_path / "instances.json").write_text(json.dumps(labels))
+    return tmp_path
+
+
+def shoot(photos, model, count, frames):
+    bank = Bank([Material(path=photos)], torch.device("cpu"))
+    torch.manual_seed(0)
+    return Shoot(bank, MODELS[model], count).batch(frames)
+
+
+def test_the_label_is_where_the_target_is_drawn(photos):
+    batch = shoot(photos, "wdt-small", 24, 1)
+    present = batch.present[:, 0]
+    assert 12 < present.sum() < 24
+    brighter = []
+    for image, box in zip(batch.searches[present, 0], 224 * batch.boxes[present, 0], strict=True):
+        x, y = box[:2].long()
+        brighter.append(image[:, y, x].mean() > 2 * image.median())
+    assert np.mean(brighter) > 0.8
+
+
+def test_a_seed_gives_the_same_clips_with_simulated_events(photos):
+    first, second = (shoot(photos, "hftrack-small", 6, 2) for _ in range(2))
+    torch.testing.assert_close(first, second, rtol=0, atol=0)
+    assert first.voxels.shape == (6, 2, 3, 112, 112) and first.voxels.any()
+
+
+def test_a_missing_photo_gets_one_line(photos):
+    (photos / "images/a.png").unlink()
+    with pytest.raises(HftrackError, match=r"a\.png") as raised:
+        shoot(photos, "wdt-small", 2, 1)
+    assert "\n" not in str(raised.value)
