@@ -3,7 +3,6 @@
 import numpy as np
 
 from hftrack_ros.events.jit import jit
-from hftrack_ros.events.slab import Slab
 from hftrack_ros.events.types import SECOND, Events
 
 _STRAY_GAP = SECOND // 4
@@ -60,7 +59,7 @@ class HotPixels:
         self._mask = np.zeros(self._counts.size // 8 + 1, np.uint8)  # a bit for each of those
         self._probation: dict[int, int] = {}  # flat index: rounds left
         self._round_start: int | None = None
-        self._counting, self._slab = True, Slab()
+        self._counting = True
 
     def __len__(self) -> int:
         return len(self._probation)
@@ -81,9 +80,9 @@ class HotPixels:
 
     def unmasked(self, events: Events) -> Events:
         """The events of the pixels that are not masked."""
-        slab, source = self._slab, (events.t, events.x, events.y, events.p)
-        slab.reserve(len(events.t))
-        return slab.take(_copy_unmasked(self._mask, self.size[0] + 2, *source, *slab.arrays, slab.used))
+        kept = Events.empty(len(events))
+        source, target = (events.t, events.x, events.y, events.p), (kept.t, kept.x, kept.y, kept.p)
+        return kept[: _copy_unmasked(self._mask, self._counts.shape[1], source, target)]
 
     def _judge(self, seconds: float) -> None:
         counts, stride = self._counts.ravel(), self._counts.shape[1]
@@ -108,19 +107,10 @@ def _count(counts: np.ndarray, x: np.ndarray, y: np.ndarray) -> None:
 
 @jit
 def _copy_unmasked(
-    mask: np.ndarray,
-    stride: int,
-    t: np.ndarray,
-    x: np.ndarray,
-    y: np.ndarray,
-    p: np.ndarray,
-    kept_t: np.ndarray,
-    kept_x: np.ndarray,
-    kept_y: np.ndarray,
-    kept_p: np.ndarray,
-    n: int,
+    mask: np.ndarray, stride: int, source: tuple[np.ndarray, ...], kept: tuple[np.ndarray, ...]
 ) -> int:
-    last = np.uint64(len(mask) - 1)
+    (t, x, y, p), (kept_t, kept_x, kept_y, kept_p) = source, kept
+    last, n = np.uint64(len(mask) - 1), 0
     for i in range(len(t)):
         pixel = (y[i] + 1) * stride + x[i] + 1
         if not (mask[min(np.uint64(pixel >> 3), last)] >> (pixel & 7)) & 1:

@@ -17,7 +17,7 @@ PACKED_TYPES = ("event_camera_msgs/msg/EventPacket", "event_array_msgs/msg/Event
 MAX_SENSOR_SIDE = 4096
 
 # encoding: its words, and the bytes in the smallest whole unit
-_ENCODINGS = {
+_ENCODINGS: dict[str, tuple[np.dtype, int]] = {
     "evt3": (np.dtype("<u2"), 2),
     "libcaer_cmp": (np.dtype("<u2"), 2),
     "libcaer": (np.dtype("<u4"), 8),

@@ -45,7 +45,8 @@ class Events:
         """The events that a slice, a mask or an index array picks."""
         arrays = self.t[which], self.x[which], self.y[which], self.p[which]
         part = unchecked(*arrays) if isinstance(which, slice) and which.step is None else Events(*arrays)
-        part.__dict__.update(start=self.start, end=self.end, pitch=self.pitch)
+        fields = part.__dict__
+        fields["start"], fields["end"], fields["pitch"] = self.start, self.end, self.pitch
         return part
 
     @staticmethod

@@ -46,7 +46,7 @@ def _decode(
     def number(at: int, size: int) -> int:
         little = big = 0
         for k in range(size):
-            byte = np.int64(data[np.uint64(at + k)])
+            byte = int(np.int64(data[np.uint64(at + k)]))
             little, big = little | byte << 8 * k, big << 8 | byte
         return big if big_endian else little
 

@@ -129,7 +129,7 @@ def _decode(
         stop = min(i + (_BLOCK if phase == _TIMED else 1), len(words))
         while i < stop:
             while i < stop:  # a loop of its own, so that all it needs stays in registers
-                word = np.int64(words[np.uint64(i)])
+                word = int(np.int64(words[np.uint64(i)]))
                 kind = word >> 12
                 # Sensors repeat the high time hundreds of times, and only a change needs the branches below.
                 if (word ^ high_word) & table[_WATCHED + kind]:

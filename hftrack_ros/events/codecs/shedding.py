@@ -77,4 +77,4 @@ def _thin(
             kept[n] = word & (pattern | spared[word >> 12])
             n += np.uint64((word >> 12 != single) | (pattern & 1 != 0))
         first, at = first + np.uint64(len(run)), 0
-    return np.int64(n)
+    return int(np.int64(n))
