@@ -14,6 +14,10 @@ from hftrack_ros.events.types import Events
 
 Size = tuple[int, int]
 
+_FISHEYES: dict[str, tuple[int, ...]] = {"equidistant": (4,), "fisheye": (4,)}
+# By distortion model, the numbers of coefficients that OpenCV takes.
+_COEFFICIENTS = _FISHEYES | dict.fromkeys(("plumb_bob", "rational_polynomial"), (0, 4, 5, 8, 12, 14))
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -30,26 +34,29 @@ class Calibration:
         """Read and check the file."""
         try:
             data = yaml.safe_load(Path(path).expanduser().read_bytes())
-            model = data.get("distortion_model", "plumb_bob")
-            calibration = Calibration(
-                (int(data["image_width"]), int(data["image_height"])),
-                np.array(data["camera_matrix"]["data"], float).reshape(3, 3),
-                np.array(data["distortion_coefficients"]["data"], float),
-                model in ("equidistant", "fisheye"),
-                np.array(data["rectification_matrix"]["data"], float).reshape(3, 3),
+            if not isinstance(data, dict):
+                raise ValueError("it has no keys")
+            matrix, distortion, rectification = (
+                np.array(data[key]["data"], float)
+                for key in ("camera_matrix", "distortion_coefficients", "rectification_matrix")
             )
-            if not calibration.fisheye and model not in ("plumb_bob", "rational_polynomial"):
+            if distortion.size == 5:  # old files name no model, and only this one has five coefficients
+                data.setdefault("distortion_model", "plumb_bob")
+            model = data["distortion_model"]
+            if model not in _COEFFICIENTS:
                 raise ValueError(f"unknown distortion model {model!r}")
-            if not (
-                calibration.matrix[0, 0] > 0 and abs(np.linalg.det(calibration.rectification) - 1) < 0.01
-            ):
-                raise ValueError("it needs a focal length, and a rotation as its rectification_matrix")
-            calibration.rays(np.zeros((1, 2)))
+            if distortion.size not in _COEFFICIENTS[model] or not np.isfinite(distortion).all():
+                raise ValueError(f"{distortion.tolist()} are not the distortion_coefficients of {model}")
+            matrix, rectification = matrix.reshape(3, 3), rectification.reshape(3, 3)
+            has_focus = np.isfinite(matrix).all() and (matrix.diagonal() > 0).all()
+            if not (has_focus and abs(np.linalg.det(rectification) - 1) < 0.01):
+                raise ValueError("it needs focal lengths, and a rotation as its rectification_matrix")
+            size = int(data["image_width"]), int(data["image_height"])
         except KeyError as error:
             raise HftrackError(f"{path}: not a camera calibration: it has no {error}") from error
-        except (OSError, yaml.YAMLError, ValueError, TypeError, AttributeError, cv2.error) as error:
+        except (OSError, yaml.YAMLError, ValueError, TypeError, OverflowError) as error:
             raise HftrackError(f"{path}: not a camera calibration: {' '.join(str(error).split())}") from error
-        return calibration
+        return Calibration(size, matrix, distortion.ravel(), model in _FISHEYES, rectification)
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
         """The directions (n, 3) of pixels (n, 2), in the shared axes."""

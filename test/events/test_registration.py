@@ -87,6 +87,22 @@ def test_a_bad_calibration_is_named(tmp_path, text):
 
 
 @pytest.mark.parametrize(
+    ("good", "bad", "cause"),
+    [
+        (b"distortion_model", b"distortion_modle", "no 'distortion_model'"),
+        (b"0.02", b".nan", "not the distortion_coefficients"),
+        (b"- 0.02", b"- 0\r\n  - 2", "not the distortion_coefficients"),
+        (b"346", b".inf", "infinity"),
+    ],
+)
+def test_a_slip_in_a_calibration_is_named(tmp_path, good, bad, cause):
+    calibration(file := tmp_path / "a.yaml", SIZE, 300, [0.02, 0, 0, 0], "equidistant")
+    file.write_bytes(file.read_bytes().replace(good, bad))
+    with pytest.raises(HftrackError, match=cause):
+        Registration(EventOptions(event_calibration=str(file), image_calibration=str(file)))
+
+
+@pytest.mark.parametrize(
     "values", [{"homography": [1] * 9}, {"homography": [1, 0]}, {"event_calibration": "a"}]
 )
 def test_bad_options(values):
