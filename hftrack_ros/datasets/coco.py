@@ -1,6 +1,7 @@
 """Photos with outlined objects, in COCO's format."""
 
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,7 +70,7 @@ def _parse(data: dict[str, Any], folder: Path) -> list[Photo]:
         raise ValueError("two images have the same id")
     for label in data["annotations"]:
         x, y, w, h = map(float, label["bbox"])
-        if label.get("iscrowd") or not (w > 0 and h > 0):
+        if int(label.get("iscrowd") or 0) or not (w > 0 and h > 0 and math.isfinite(x + y + w + h)):
             continue
         outlines = label.get("segmentation")
         polygons = [

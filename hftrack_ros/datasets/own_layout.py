@@ -11,6 +11,8 @@ from hftrack_ros.errors import HftrackError
 from hftrack_ros.recordings.pictures import list_images
 from hftrack_ros.tracking.parameters import ParameterFile
 
+_MOST_PIXELS = 100_000
+
 
 class Own(Sequence):
     """Three more files are optional: `attributes.txt` with one name a line, `topics.txt` with a bag's image
@@ -18,7 +20,10 @@ class Own(Sequence):
     """
 
     def _read_truth(self) -> Truth:
-        return Truth.of(read_boxes(self.label_file), self._lines("attributes.txt"))
+        truth = Truth.of(read_boxes(self.label_file), self._lines("attributes.txt"))
+        if (far := (abs(truth.boxes) > _MOST_PIXELS).any(axis=1)).any():
+            raise HftrackError(f"{self.label_file}: box {far.argmax() + 1} is too large to be in pixels")
+        return truth
 
     def _lines(self, name: str) -> tuple[str, ...]:
         return tuple(read_names(file)) if (file := self._beside(name)).is_file() else ()

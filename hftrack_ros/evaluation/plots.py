@@ -1,5 +1,6 @@
 """Success and precision plots."""
 
+import io
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -19,7 +20,7 @@ def plot_curves(path: Path, title: str, trackers: Mapping[str, Scores]) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(13, 4.2), layout="constrained")
-    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes().keys() - {"pgf"}:  # needs TeX
         raise HftrackError(f"{path}: a plot's name must end in .png, .pdf or .svg")
     figure.suptitle(title, parse_math=False)
     summaries = {label: scores.summary() for label, scores in trackers.items()}
@@ -34,5 +35,6 @@ def plot_curves(path: Path, title: str, trackers: Mapping[str, Scores]) -> None:
         axes.grid(alpha=0.3)
         for text in axes.legend().get_texts():
             text.set_parse_math(False)
+    figure.savefig(drawn := io.BytesIO(), format=path.suffix[1:], dpi=120)  # its PDF writer hides a full disk
     with output_path(path) as scratch:
-        figure.savefig(scratch, dpi=120)
+        scratch.write_bytes(drawn.getvalue())

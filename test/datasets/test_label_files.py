@@ -92,7 +92,8 @@ def test_coco_gives_outlines_without_crowds(tmp_path, labels, images):
         "categories": [{"id": 3, "name": "kite"}],
         "annotations": [
             {**common, "segmentation": [[1, 2, 4, 2, 4, 6]], "track_id": 9},
-            {**common, "segmentation": {"counts": [1]}},
+            {**common, "segmentation": {"counts": [1]}, "iscrowd": "0"},
+            {**common, "bbox": [np.nan, 2, 3, 4]},
             {**common, "iscrowd": 1},
         ],
     }

@@ -297,6 +297,12 @@ def test_a_list_at_home_finds_folders_from_macos_and_windows(tmp_path, monkeypat
     assert names("~", names="~/list.txt") == ["e\u0301", "b"]
 
 
+def test_a_column_of_stamps_is_no_box(tmp_path):
+    texts(tmp_path, {"groundtruth.txt": BOX + "1700000000,5,10,8"})
+    with pytest.raises(HftrackError, match="box 2 is too large"):
+        len(open_dataset(tmp_path)[0])
+
+
 def test_no_two_videos_get_one_name(tmp_path):
     texts(tmp_path, {f"{folder}/groundtruth.txt": BOX for folder in ("a/x", "b/x", "a_x")})
     with pytest.raises(HftrackError, match="would be called a_x"):

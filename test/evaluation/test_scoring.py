@@ -1,4 +1,5 @@
 import json
+import resource
 import zipfile
 
 import numpy as np
@@ -160,6 +161,25 @@ def test_naming_the_boxes_folder_still_finds_the_flags_beside_it(tmp_path, capsy
         (tmp_path / name).parent.mkdir()
         (tmp_path / name).write_text(text)
     assert score(capsys, tmp_path / "out", tmp_path / "gt_rect", "--protocol", "visevent")["precision"] == 50
+
+
+@pytest.mark.parametrize("name", ["curves", "curves.pgf"])
+def test_a_plot_needs_a_format_that_can_be_drawn(toolkit, tmp_path, capsys, name):
+    assert (
+        "must end in"
+        in score(capsys, *toolkit, "--protocol", "lasot", "--plot", tmp_path / name, status=1)[-1]
+    )
+
+
+def test_a_full_disk_keeps_the_earlier_plot(toolkit, tmp_path, capsys):
+    (plot := tmp_path / "curves.pdf").write_text("good")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (8192, limits[1]))
+    try:
+        lines = score(capsys, *toolkit, "--protocol", "lasot", "--plot", plot, status=1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "too large" in lines[-1] and plot.read_text() == "good"
 
 
 def test_a_damaged_zip_is_named(toolkit, tmp_path, capsys):
