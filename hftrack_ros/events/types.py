@@ -52,14 +52,19 @@ class Events:
     @staticmethod
     def empty(count: int = 0) -> "Events":
         """No events, or room for `count` that the caller fills."""
-        return unchecked(*[np.empty(count, dtype) for dtype in _DTYPES.values()])
+        # As one block, the memory is reused. As four, glibc hands it back and each frame faults it in again.
+        block = np.empty(13 * count, np.int8)
+        t, x, y = block[: 8 * count], block[8 * count : 10 * count], block[10 * count : 12 * count]
+        return unchecked(t.view(np.int64), x.view(np.int16), y.view(np.int16), block[12 * count :])
 
     @staticmethod
     def join(batches: Sequence["Events"]) -> "Events":
         """One batch after another, with no window."""
         if not batches:
             return Events.empty()
-        joined = unchecked(*map(np.concatenate, zip(*map(_ARRAYS, batches), strict=True)))
+        joined = Events.empty(sum([len(batch.t) for batch in batches]))
+        for parts, out in zip(zip(*map(_ARRAYS, batches), strict=True), _ARRAYS(joined), strict=True):
+            np.concatenate(parts, out=out)
         joined.__dict__["pitch"] = batches[0].pitch
         return joined
 

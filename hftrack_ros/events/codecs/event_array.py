@@ -21,6 +21,7 @@ _CDR_RECORD = np.dtype(
         "itemsize": 16,
     }
 )
+_SWAPS = np.repeat([1, 3, 0, 1], [4, 8, 2, 2])  # XOR with a byte's place, to reverse each field of an event
 
 
 def decode(reader: WireReader, raw: Buffer, count: int, slab: Slab) -> Events:
@@ -28,7 +29,10 @@ def decode(reader: WireReader, raw: Buffer, count: int, slab: Slab) -> Events:
     stride = 13 if reader.ros1 else 16
     data = reader.array(raw, max(stride * (count - 1) + 13, 0))
     slab.reserve(checked_count(count))
-    return slab.take(_decode(data, count, stride, reader.order == ">", *slab.arrays, slab.used))
+    if reader.order == ">":
+        at = np.arange(len(data))
+        data = data[at ^ _SWAPS[at % 16]]
+    return slab.take(_decode(data, count, stride, *slab.arrays, slab.used))
 
 
 @jit
@@ -36,7 +40,6 @@ def _decode(
     data: np.ndarray,
     count: int,
     stride: int,
-    big_endian: bool,
     t: np.ndarray,
     x: np.ndarray,
     y: np.ndarray,
@@ -44,11 +47,10 @@ def _decode(
     first: int,
 ) -> int:
     def number(at: int, size: int) -> int:
-        little = big = 0
+        value = 0
         for k in range(size):
-            byte = int(np.int64(data[np.uint64(at + k)]))
-            little, big = little | byte << 8 * k, big << 8 | byte
-        return big if big_endian else little
+            value |= int(np.int64(data[np.uint64(at + k)])) << 8 * k
+        return value
 
     for i in range(count):
         at, n = i * stride, np.uint64(first + i)
