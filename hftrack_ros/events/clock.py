@@ -41,7 +41,7 @@ class Clock:
         self._headers: deque[int] = deque(maxlen=16)
         self._packets = 0
         self._made_up = False  # a header has matched another time exactly, as only a simulator's does
-        self._leads: deque[tuple[int, ...]] = deque(maxlen=15)  # of event time and header time over frames
+        self._leads: deque[list[int]] = deque(maxlen=15)  # of event time and header time over frames
         self._frame_lags: deque[int] = deque(maxlen=15)
         self._replay_lag = 0  # arrival less frame stamp, where that is no camera's delay but another clock
         self.offsets = Offsets(0, 0)
@@ -120,7 +120,7 @@ class Clock:
         if frame is None or packet is None:
             return
         first, until = (time - frame.stamp for time in self._span)
-        self._leads.append(tuple(max(first + by, min(until + by, 0)) for by in (0, self.offsets.header)))
+        self._leads.append([max(first + by, min(until + by, 0)) for by in (0, self.offsets.header)])
         if self._choice == "shared":
             return
         by_sensor, by_header = (median_low(map(abs, leads)) for leads in zip(*self._leads, strict=True))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,6 @@ MAX_MEGAPIXELS = 16.0  # of a frame, unless the user allows more
 NO_TRIGGERS = np.empty(0, np.int64)
 
 _DTYPES = {"t": np.int64, "x": np.int16, "y": np.int16, "p": np.int8}
-_ARRAYS = attrgetter(*_DTYPES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +61,8 @@ class Events:
         if not batches:
             return Events.empty()
         joined = Events.empty(sum([len(batch.t) for batch in batches]))
-        for parts, out in zip(zip(*map(_ARRAYS, batches), strict=True), _ARRAYS(joined), strict=True):
-            np.concatenate(parts, out=out)
+        for name in _DTYPES:
+            np.concatenate([getattr(batch, name) for batch in batches], out=getattr(joined, name))
         joined.__dict__["pitch"] = batches[0].pitch
         return joined
 
