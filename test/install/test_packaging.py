@@ -64,6 +64,13 @@ def test_a_missing_library_is_named_with_its_remedy(tmp_path, module, command, r
     assert ended.returncode == 1 and module in said and remedy in said and sys.executable in said
 
 
+def test_a_training_server_needs_no_ros_bag_camera_or_cpu_runtime_library():
+    absent = "rclpy=None, rosbags=None, dv_processing=None, onnxruntime=None"
+    ours = ", ".join(f"hftrack_ros.{name}" for name in ("training.loop", "engines.cuda.engine"))
+    ended = python("-c", f"import sys; sys.modules.update({absent}); import {ours}")
+    assert ended.returncode == 0, ended.stderr
+
+
 def test_the_parameter_file_holds_every_default():
     expected = python(ROOT / "scripts/write_parameters.py").stdout
     assert (ROOT / "config/tracker.yaml").read_text() == expected, "run scripts/write_parameters.py"
