@@ -1,5 +1,6 @@
 """A run's log lines, progress bar and TensorBoard curves."""
 
+import tempfile
 import time
 from pathlib import Path
 
@@ -20,6 +21,8 @@ class Monitor:
             disable=not self._console.is_terminal,
         )
         self._task = self._bar.add_task("training", total=steps, completed=step)
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()  # the writer's own thread would fail with a traceback
         # A killed run may have drawn points past its checkpoint.
         self._board = SummaryWriter(str(folder), purge_step=step + 1, flush_secs=20)
         self._steps, self._clips_per_step = steps, clips_per_step
