@@ -3,7 +3,8 @@
 import csv
 import re
 import sys
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,7 +12,7 @@ import typer
 
 from hftrack_ros.cli.common import EventsTopic, ImageTopic, Input, Params, progress_bar
 from hftrack_ros.errors import HftrackError
-from hftrack_ros.files import output_path
+from hftrack_ros.files import PathLike, output_path
 
 if TYPE_CHECKING:
     from hftrack_ros.tracking.pipeline import Status, Step
@@ -45,8 +46,6 @@ def run(
     from hftrack_ros.models.files import locate
     from hftrack_ros.recordings.base import DamagedRecording
     from hftrack_ros.recordings.reader import open_recording
-    from hftrack_ros.recordings.video_writer import write_video
-    from hftrack_ros.tracking.overlay import draw_overlay
     from hftrack_ros.tracking.parameters import ParameterFile
     from hftrack_ros.tracking.pipeline import Pipeline
     from hftrack_ros.tracking.tracker import Tracker
@@ -72,7 +71,7 @@ def run(
             text = outputs.enter_context(
                 outputs.enter_context(output_path(out, inputs)).open("w", newline="")
             )
-        write = outputs.enter_context(write_video(video, inputs)) if video else None
+        film = outputs.enter_context(_overlay_video(video, inputs)) if video else None
         tracker = Tracker.load(chosen, device or node.device, node.threads)
         tracker.settings = file.settings
         pipeline = Pipeline(tracker, options, boxes)
@@ -88,8 +87,8 @@ def run(
                     warning = f"frame {frames} is tracked without events: {step.frames_alone}"
                     print(f"hftrack: warning: {warning}", file=sys.stderr)
                 table.writerows([COLUMNS] * (frames == 0) + _rows(step, frames))
-                if write:
-                    write(draw_overlay(step.frame.image, step.targets, step.events), step.frame.stamp)
+                if film:
+                    film(step)
                 frames += 1
                 advance(1)
         except DamagedRecording as error:
@@ -102,6 +101,29 @@ def run(
     print(_summary(frames, pipeline.status()), file=sys.stderr)
     if damage:
         raise HftrackError(f"{damage}; the {frames} frames that could be read were tracked")
+
+
+@contextmanager
+def _overlay_video(path: Path, inputs: Iterable[PathLike | None]) -> Iterator[Callable[["Step"], None]]:
+    """Yield a function that has a step drawn and encoded while the next is tracked."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from hftrack_ros.recordings.video_writer import write_video
+    from hftrack_ros.tracking.overlay import draw_overlay
+
+    def draw(step: "Step") -> None:
+        write(draw_overlay(step.frame.image, step.targets, step.events), step.frame.stamp)
+
+    with write_video(path, inputs) as write, ThreadPoolExecutor(1) as thread:
+        last = thread.submit(lambda: None)
+
+        def film(step: "Step") -> None:
+            nonlocal last
+            last.result()
+            last = thread.submit(draw, step)
+
+        yield film
+        last.result()
 
 
 def _parse_box(text: str) -> tuple[float, ...]:
