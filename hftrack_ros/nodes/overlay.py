@@ -36,6 +36,7 @@ class OverlayNode(Node):
             self.create_subscription(Point, f"{viewed}_mouse_left", self._on_click, 10)
         self._views: Subscription | None = None
         self._shown: View | None = None
+        self._taken_back: TargetArray | None = None  # the latest boxes, if they are stale
         every(self, 0.1, self._follow_viewers)
 
     def _follow_viewers(self) -> None:
@@ -49,6 +50,9 @@ class OverlayNode(Node):
 
     def _draw(self, view: View) -> None:
         self._shown = view
+        if self._taken_back is not None:  # also for a view that comes later: views travel more slowly
+            view.targets, view.score_maps = self._taken_back.targets, []
+            view.rate, view.hint = 0.0, "no new frames"
         canvas = draw_overlay(*read_view(view), status_line(view.rate, view.latency, view.hint))
         if self._image.get_subscription_count():
             self._image.publish(image_message(canvas, view.header))
@@ -60,8 +64,8 @@ class OverlayNode(Node):
             arrows = [_arrow(each, message.header) for each in message.targets if each.bearing_valid]
             wipe = Marker(header=message.header, action=Marker.DELETEALL)
             self._markers.publish(MarkerArray(markers=[wipe, *arrows]))
-        if self._shown is not None and any(each.stale for each in message.targets):
-            self._shown.targets, self._shown.rate, self._shown.hint = message.targets, 0.0, "no new frames"
+        self._taken_back = message if any(each.stale for each in message.targets) else None
+        if self._shown is not None and self._taken_back is not None:
             self._draw(self._shown)
 
     def _on_click(self, point: Point) -> None:

@@ -7,12 +7,14 @@ from rig import box_of
 
 # isort: split
 from geometry_msgs.msg import Twist
+from hftrack_ros.msg import ScoreMap, Target, TargetArray, View
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 from visualization_msgs.msg import MarkerArray
 
-from hftrack_ros.nodes.messages import nanoseconds, read_image
+from hftrack_ros.nodes.messages import image_message, nanoseconds, read_image, stale_message
 from hftrack_ros.tracking.overlay import STATE_COLOURS
 from hftrack_ros.tracking.target import State
 
@@ -100,3 +102,15 @@ def test_the_overlay_is_drawn_only_while_someone_watches(rig, scene, frames):
         if "overlay/image" in each.topic_name:
             rig.node.destroy_subscription(each)
     rig.wait(lambda: rig.node.count_subscribers("tracker/view") == 0)
+
+
+def test_a_view_that_comes_after_its_boxes_were_taken_back_is_drawn_lost(rig, frames):
+    rig.start("overlay_node")
+    overlays, markers = rig.listen(Image, "overlay/image"), rig.listen(MarkerArray, "overlay/markers")
+    views, boxes = rig.publisher(View, "tracker/view"), rig.publisher(TargetArray, "tracker/targets")
+    old, new = (Target(id=id, x=40.0, y=60.0, w=30.0, h=24.0, state="tracking") for id in (1, 2))
+    stale, image = stale_message(TargetArray(targets=[new])), image_message(frames[0], Header())
+    rig.wait(lambda: markers, meanwhile=lambda: boxes.publish(stale))
+    view = View(image=image, targets=[old], score_maps=[ScoreMap(id=1, side=64, scores=[0.0] * 4)])
+    rig.wait(lambda: overlays, meanwhile=lambda: views.publish(view))
+    assert tuple(read_image(overlays[0])[72, 40]) == STATE_COLOURS[State.LOST]
