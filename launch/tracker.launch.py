@@ -50,7 +50,7 @@ def nodes(context: LaunchContext) -> list[Action]:
         return Node(
             package=package,
             executable=executable,
-            namespace=given["namespace"] or None,
+            namespace=given["namespace"],
             parameters=[*parameters, *clock],
             output="screen",
             **options,
@@ -68,7 +68,9 @@ def nodes(context: LaunchContext) -> list[Action]:
         parameters.append({"initial_box": numbers(given["initial_box"])})
 
     topics = remappings(given)
-    actions = [node("tracker_node", *parameters, remappings=topics, on_exit=Shutdown()), node("overlay_node")]
+    # Only with its name and namespace given do the arguments override every section of params_file.
+    tracker = node("tracker_node", *parameters, name="tracker", remappings=topics, on_exit=Shutdown())
+    actions = [tracker, node("overlay_node")]
     if given["bag"]:
         chosen = {name: text(name) for name in ("bag", "image_topic", "events_topic", "camera_info_topic")}
         actions.append(node("player_node", chosen, remappings=topics, on_exit=stop_on_failure))

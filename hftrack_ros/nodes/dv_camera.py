@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from datetime import timedelta
+from os.path import expanduser
 from pathlib import Path
 from typing import Any, Literal
 
@@ -73,7 +74,7 @@ def run() -> None:
     playback = Playback(node, [Topic("image", IMAGE), Topic("events", EVENT_ARRAY)])
     try:
         if options.file:
-            recording = open_aedat4(Path(options.file))
+            recording = open_aedat4(Path(expanduser(options.file)))
             playback.wait_for_subscribers(for_images=False)
             with playback.delivering():
                 playback.play(capture(recording, options), rate=1.0)

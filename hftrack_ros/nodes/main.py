@@ -1,5 +1,6 @@
 """Start-up and shut-down for every node."""
 
+import os
 import re
 import signal
 import sys
@@ -35,6 +36,7 @@ def ros_context(args: list[str]) -> Iterator[None]:
     signal.signal(signal.SIGTERM, _interrupt)
     import rclpy
 
+    args = [os.fsencode(each).decode(errors="replace") for each in args]  # ROS takes UTF-8, in any locale
     try:
         rclpy.init(args=args, signal_handler_options=rclpy.SignalHandlerOptions.NO)
     except RuntimeError as error:

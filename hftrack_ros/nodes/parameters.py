@@ -1,7 +1,11 @@
 """ROS parameters from pydantic models, so that a setting's default, range and description stand once."""
 
+import re
+import sys
 from array import array
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -12,7 +16,7 @@ from rclpy.parameter import Parameter
 
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.models.config import first_fault
-from hftrack_ros.tracking.parameters import ROS_OWN, check_names
+from hftrack_ros.tracking.parameters import ROS_OWN, check_names, read_sections
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -20,7 +24,7 @@ Model = TypeVar("Model", bound=BaseModel)
 class Parameters:
     """A node's parameters. They are dynamically typed and checked by their model, so 1 is as good as 1.0."""
 
-    def __init__(self, node: Node, models: Iterable[type[BaseModel]]) -> None:
+    def __init__(self, node: Node, models: Sequence[type[BaseModel]]) -> None:
         # The public way to see what was given, declaring it all, fails on YAML's [], whose value is None.
         given = {
             name: each.value
@@ -28,6 +32,10 @@ class Parameters:
             if not name.startswith(ROS_OWN)
         }
         check_names(given, models)
+        known = {name for model in models for name in model.model_fields}
+        for flag, file in pairwise(sys.argv):
+            if flag == "--params-file":
+                _check_top_key(Path(file), node.get_fully_qualified_name(), known)
         self._node, self._given = node, {name: value for name, value in given.items() if value is not None}
 
     def fixed(self, model: type[Model]) -> Model:
@@ -60,6 +68,25 @@ class Parameters:
             descriptor = _describe(model.model_fields[name], value, read_only)
             self._node.declare_parameter(name, value, descriptor, ignore_override=True)
         return values
+
+
+def _check_top_key(file: Path, node: str, known: set[str]) -> None:
+    """Refuse a file with our parameters under another name than ours, which ROS ignores without a word."""
+    try:
+        sections = read_sections(file)
+    except HftrackError:
+        return  # ROS has read it, and is the judge of its form
+    named = [name for name, values in sections.items() if name != "/**" and values]
+    if any(re.fullmatch(name.replace("/*", r"(/\w+)"), node) for name in named):  # as rclpy matches them
+        return
+    ours = [name for name in named if set(sections[name]) <= known]
+    if sections.get("/**"):  # beside common values, those in a namespace may well be another tracker's
+        ours = [name for name in ours if name.count("/") == 1]
+    if ours:
+        raise HftrackError(
+            f"{file}: it has parameters for {' and '.join(ours)}, but this node is {node}; "
+            "make that or /** the top key"
+        )
 
 
 def _validate(model: type[Model], values: Mapping[str, Any]) -> Model:

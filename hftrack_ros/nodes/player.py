@@ -2,6 +2,7 @@
 
 import posixpath
 import time
+from os.path import expanduser
 
 from pydantic import Field
 from rclpy.node import Node
@@ -62,7 +63,7 @@ def run() -> None:
     """Play only the camera's topics, to the tracker's inputs, once it listens."""
     node = Node("player", start_parameter_services=False)
     options = Parameters(node, [PlayerOptions]).fixed(PlayerOptions)
-    recording = open_recording(options.bag, options.image_topic, options.events_topic)
+    recording = open_recording(expanduser(options.bag), options.image_topic, options.events_topic)
     names = tracker_names(recording, options.camera_info_topic)
     topics = [topic for topic in recording.topics if topic.name in names]
     playback = Playback(node, topics, names, clock=node.get_parameter("use_sim_time").value)

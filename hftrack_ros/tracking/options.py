@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from hftrack_ros.events.options import EventOptions
+from hftrack_ros.events.types import MAX_MEGAPIXELS
 
 
 class Options(EventOptions):
@@ -31,5 +32,8 @@ class Options(EventOptions):
         description="Bits that the camera uses of a 16-bit pixel; 0 learns them from the images.",
     )
     max_megapixels: float = Field(
-        default=16.0, ge=0.01, le=200.0, description="Larger images are refused before they are decoded."
+        default=MAX_MEGAPIXELS,
+        ge=0.01,
+        le=200.0,
+        description="Larger images are refused before they are decoded.",
     )

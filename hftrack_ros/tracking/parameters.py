@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
+from yaml.constructor import SafeConstructor
 
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.models.config import first_fault
@@ -24,14 +25,14 @@ class ParameterFile:
 
     def __init__(self, path: Path | None) -> None:
         try:
-            self.values = {} if path is None else _read(path)
+            self.values = {} if path is None else _trackers_values(read_sections(path))
             check_names(self.values, (Options, Settings, NodeOptions))
             self.options, self.settings = self._as(Options), self._as(Settings)
             self.node = self._as(NodeOptions)
         except ValidationError as error:
             raise HftrackError(f"{path}: {first_fault(error)}") from error
-        except (HftrackError, yaml.YAMLError, ValueError, RecursionError) as error:
-            raise HftrackError(f"{path}: {' '.join(str(error).split())}") from error
+        except HftrackError as error:
+            raise HftrackError(f"{path}: {error}") from error
 
     def _as(self, model: type[Model]) -> Model:
         return model.model_validate({k: v for k, v in self.values.items() if k in model.model_fields})
@@ -46,30 +47,37 @@ def check_names(names: Iterable[str], models: Iterable[type[BaseModel]]) -> None
             raise HftrackError(f"unknown parameter {name}{hint}")
 
 
-def _read(path: Path) -> dict[str, Any]:
-    sections = dict(_sections(yaml.safe_load(path.read_bytes()), ""))
+def read_sections(path: Path) -> dict[str, dict[str, Any]]:
+    """Each node's full name and its parameters. As in ROS, sections of one name add up."""
+    sections: dict[str, dict[str, Any]] = {}
+    try:
+        for name, below in _sections(yaml.compose(path.read_bytes(), yaml.SafeLoader), ""):
+            values = sections.setdefault(name, {})
+            for key, value in SafeConstructor().construct_document(below).items():
+                if not str(key).startswith(ROS_OWN) and value != []:  # to ROS, an empty list is no value
+                    values[str(key)] = value
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise HftrackError(" ".join(str(error).split())) from error
+    return sections
+
+
+def _trackers_values(sections: dict[str, dict[str, Any]]) -> dict[str, Any]:
     ours = [name for name in sections if name.rpartition("/")[2] in ("**", "*", "tracker")]
     if not ours:
         raise HftrackError("it has no `ros__parameters` under `/**` or `tracker`")
     if len(named := [name for name in ours if "*" not in name]) > 1:
         raise HftrackError(f"it is for several trackers: {', '.join(named)}")
-    return {
-        key: value
-        for name in ours
-        for key, value in sections[name].items()
-        if not key.startswith(ROS_OWN) and value != []  # to ROS, an empty list is no value
-    }
+    return {key: value for name in ours for key, value in sections[name].items()}
 
 
-def _sections(tree: Any, node: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each node's full name and its parameters."""
-    if not isinstance(tree, Mapping):
+def _sections(tree: yaml.Node | None, node: str) -> Iterator[tuple[str, yaml.MappingNode]]:
+    if not isinstance(tree, yaml.MappingNode):
         raise HftrackError(f"{node.lstrip('/') or 'the file'} is not a node with `ros__parameters`")
-    for key, below in tree.items():
-        if key != "ros__parameters":
-            yield from _sections(below, f"{node}/{str(key).strip('/')}")
-        elif isinstance(below, Mapping):
-            yield node, {str(name): value for name, value in below.items()}
+    for key, below in tree.value:
+        if key.value != "ros__parameters":
+            yield from _sections(below, f"{node}/{str(key.value).strip('/')}")
+        elif isinstance(below, yaml.MappingNode):
+            yield node, below
 
 
 def dump_parameters(values: Mapping[str, Any]) -> str:

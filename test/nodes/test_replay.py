@@ -81,11 +81,15 @@ def test_hftrack_play_publishes_a_bag_under_its_own_names_with_a_clock(rig, scen
 @pytest.mark.skipif(not shutil.which("ros2"), reason="needs `ros2 launch`, which is not on PyPI")
 def test_the_launch_file_plays_a_bag_in_a_namespace_on_simulated_time(rig, scene, bag, tmp_path):
     box, parameters = scene.boxes[0].tolist(), tmp_path / "my parameters.yaml"
-    parameters.write_text(yaml.safe_dump({"/**": {"ros__parameters": PATIENT | {"device": "cpu"}}}))
+    overridden = {"device": "cpu", "model": "wdt-small", "initial_box": [1, 2, 30, 40]}
+    sections = {"/**": PATIENT, "/**/tracker": overridden}
+    parameters.write_text(
+        yaml.safe_dump({name: {"ros__parameters": each} for name, each in sections.items()})
+    )
     expected = offline_rows(bag, [box], tmp_path)
     rig.listen(Image, "overlay/image")
     arguments = {
-        "bag": bag,
+        "bag": f"~/{os.path.relpath(bag, os.path.expanduser('~'))}",
         "initial_box": ",".join(map(str, box)),
         "model": "hftrack-small",
         "namespace": rig.namespace,
