@@ -23,7 +23,10 @@ _DETECTIONS = Kind("vision_msgs/msg/Detection2DArray".__eq__, "vision_msgs/msg/D
 
 
 class Chooser:
-    """Runs on the executor, but for `see` and `hint`. It never waits for the worker."""
+    """Runs on the executor, but for `see` and `hint`. It never waits for the worker.
+
+    It listens between `open` and `close`, and knows how each target was chosen for as long as that lives.
+    """
 
     def __init__(
         self, node: Node, pipeline: Pipeline, faults: Faults, options: Callable[[], LiveOptions]
@@ -35,6 +38,9 @@ class Chooser:
         self._targets: list[Target] = []
         self._seen: dict[int, float] = {}  # when each target that we started by class was last not lost
         self.classes: dict[int, str] = {}  # by target id
+
+    def open(self) -> None:
+        node = self._node
         self.detector = Input(node, "detections", _DETECTIONS, self._on_detections)
         on_camera = node.resolve_topic_name("image") + "_mouse_left"  # as rqt_image_view names it
         self._subscriptions = [

@@ -28,16 +28,9 @@ _WARNINGS = {
 }
 _IMAGE_COUNTS = ("bad_images", "bad_stamps", "resolution_changes", "time_jumps", "image_restarts", "frames")
 _EVENT_COUNTS = (
-    *(
-        "bad_event_messages",
-        "lost_packets",
-        "invalid_events",
-        "clock_resets",
-        "shed_events",
-        "event_restarts",
-    ),
-    *("stray_events", "hot_events", "frames_alone", "packets", "events"),
-)
+    "bad_event_messages", "lost_packets", "invalid_events", "clock_resets", "shed_events", "event_restarts",
+    "stray_events", "hot_events", "frames_alone", "packets", "events",
+)  # fmt: skip
 _TRACKING_COUNTS = ("worker_failures", "refused_boxes", "bad_detections", "skipped_frames", "tracked_frames")
 
 
@@ -113,7 +106,7 @@ class Diagnostics:
             return ERROR, "no boxes: " + (self._cameras.image.silence() or "no new frame has been tracked")
         if last.targets:
             return WARN, ", ".join(
-                f"target {each.id} is lost" for each in last.targets if each.state == "lost"
+                f"target {each.id} is lost" for each in last.targets if each.state == each.LOST
             )
         if detector:
             return WARN, "no target set: " + (detector.silence() or "no detection of detection_class yet")

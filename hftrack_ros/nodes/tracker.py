@@ -1,6 +1,6 @@
 """tracker_node: a lifecycle node around the pipeline."""
 
-import time
+from typing import NamedTuple
 
 import cv2
 from diagnostic_msgs.msg import DiagnosticArray
@@ -29,6 +29,15 @@ SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FA
 _INACTIVE = "the tracker is not active"
 
 
+class Loaded(NamedTuple):
+    """All that exists from configuring to cleaning up."""
+
+    network: Stopwatch
+    tracker: Tracker
+    pipeline: Pipeline
+    chooser: Chooser
+
+
 class TrackerNode(LifecycleNode):
     """Configuring loads the model and warms it up. Deactivating pauses, and keeps the targets."""
 
@@ -37,9 +46,7 @@ class TrackerNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__("tracker")
         cv2.setNumThreads(1)  # its pool would fight the network for the cores
-        self._tracker: Tracker | None = None
-        self._pipeline: Pipeline | None = None
-        self.network: Stopwatch | None = None
+        self._loaded: Loaded | None = None
         self._run: Run | None = None
         self.load_error: Exception | None = None
 
@@ -59,24 +66,24 @@ class TrackerNode(LifecycleNode):
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         start = self.start
         try:
-            self.network = Stopwatch(load_engine(start.model, start.device, start.threads))
-            self._tracker = Tracker(self.network)
-            self._tracker.settings = self._thresholds
-            self._pipeline = Pipeline(self._tracker, self._options, start.boxes, live=True)
-            self._pipeline.warm_up()
-            self.network.take()
+            network = Stopwatch(load_engine(start.model, start.device, start.threads))
+            tracker = Tracker(network)
+            tracker.settings = self._thresholds
+            pipeline = Pipeline(tracker, self._options, start.boxes, live=True)
+            pipeline.warm_up()
         except Exception as error:  # rclpy would swallow it without a word
             self.load_error = error
             if not start.autostart:
                 self.get_logger().error(str(error))
             return FAILURE
-        self.load_error = None
+        chooser = Chooser(self, pipeline, self.faults, lambda: self.live)
+        self._loaded, self.load_error = Loaded(network, tracker, pipeline, chooser), None
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        assert self._tracker and self._pipeline and self.network
-        self._run = Run(self, self._pipeline, self.network)
-        self.get_logger().info(f"ready: {self.start.model} on {type(self.network.engine).__name__}")
+        assert self._loaded
+        self._run = Run(self, self._loaded)
+        self.get_logger().info(f"ready: {self.start.model} on {type(self._loaded.network.engine).__name__}")
         return SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -85,7 +92,7 @@ class TrackerNode(LifecycleNode):
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self.pause()
-        self._tracker = self._pipeline = self.network = None
+        self._loaded = None
         return SUCCESS
 
     on_shutdown = on_cleanup
@@ -99,15 +106,13 @@ class TrackerNode(LifecycleNode):
 
     def _set_thresholds(self, settings: Settings) -> None:
         self._thresholds = settings
-        if self._tracker:
-            self._tracker.settings = settings
+        if self._loaded:
+            self._loaded.tracker.settings = settings
 
     async def _set_target(self, request: SetTarget.Request, _: SetTarget.Response) -> SetTarget.Response:
-        return (
-            await self._run.chooser.set_target(request)
-            if self._run
-            else SetTarget.Response(message=_INACTIVE)
-        )
+        if self._run:
+            return await self._run.chooser.set_target(request)
+        return SetTarget.Response(message=_INACTIVE)
 
     async def _clear_target(
         self, request: ClearTarget.Request, _: ClearTarget.Response
@@ -145,12 +150,14 @@ class TrackerNode(LifecycleNode):
 class Run:
     """All that exists only while the node is active."""
 
-    def __init__(self, node: TrackerNode, pipeline: Pipeline, network: Stopwatch) -> None:
-        self._node, self._network, with_events = node, network, network.config.uses_events
+    def __init__(self, node: TrackerNode, loaded: Loaded) -> None:
+        self._node, self._network, self.chooser = node, loaded.network, loaded.chooser
+        pipeline, with_events = loaded.pipeline, loaded.tracker.uses_events
         self.cameras = Cameras(node, pipeline, node.faults, node.start.reliability, with_events)
-        self.chooser = Chooser(node, pipeline, node.faults, lambda: node.live)
+        self.chooser.open()
         self.diagnostics = Diagnostics(pipeline, self.cameras, node.outputs, node.faults)
         self.inputs = [*self.cameras.inputs, self.chooser.detector]
+        self._network.take()  # the warm-up is no frame's time
         self.worker = Worker(node, pipeline, node.faults, self._deliver)
 
     def close(self, timeout: float | None) -> None:
@@ -160,12 +167,13 @@ class Run:
             each.close()
 
     def _deliver(self, step: Step) -> None:
-        arrived = self.cameras.arrivals.get(step.frame) or time.monotonic()
+        arrived, network = self.cameras.arrivals.get(step.frame), self._network.take()
         self.chooser.see(step)
-        lens = self.cameras.lens(step.frame.size)
-        self._node.outputs.publish(
-            step, arrived, self._network.take(), lens, self.chooser.classes, self.chooser.hint()
-        )
+        if arrived is not None:  # else the frame is from before a pause, and nothing to steer by
+            lens = self.cameras.lens(step.frame.size)
+            self._node.outputs.publish(
+                step, arrived, network, lens, self.chooser.classes, self.chooser.hint()
+            )
         for refusal in step.refusals:
             self._node.faults.warn("refused_boxes", f"initial_box: {refusal}")
 

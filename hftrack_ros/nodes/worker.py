@@ -18,12 +18,8 @@ class Worker:
     def __init__(
         self, node: Node, pipeline: Pipeline, faults: Faults, deliver: Callable[[Step], None]
     ) -> None:
-        self._logger, self._pipeline, self._faults, self._deliver = (
-            node.get_logger(),
-            pipeline,
-            faults,
-            deliver,
-        )
+        self._logger, self._faults = node.get_logger(), faults
+        self._pipeline, self._deliver = pipeline, deliver
         self.failure = ""
         self._stopping = False
         self._thread = threading.Thread(target=self._work, name="tracking", daemon=True)

@@ -17,9 +17,10 @@ from hftrack_ros.msg import TargetArray
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from sensor_msgs.msg import Image
+from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
 from hftrack_ros.cli.main import main
-from hftrack_ros.nodes.messages import nanoseconds
+from hftrack_ros.nodes.messages import nanoseconds, time_message
 from hftrack_ros.nodes.processes import running
 from hftrack_ros.recordings.images import encode_image
 
@@ -122,6 +123,18 @@ class Rig(ExitStack):
 
     def counts(self, part, **totals):
         self.wait(lambda: all(self.status(part).get(key) == str(total) for key, total in totals.items()))
+
+
+def detections(stamp, *found):
+    message = Detection2DArray()
+    message.header.stamp = time_message(stamp)
+    for (x, y, w, h), name, score in found:
+        each = Detection2D(results=[ObjectHypothesisWithPose()])
+        each.results[0].hypothesis.class_id, each.results[0].hypothesis.score = name, score
+        each.bbox.center.position.x, each.bbox.center.position.y = x + w / 2, y + h / 2
+        each.bbox.size_x, each.bbox.size_y = float(w), float(h)
+        message.detections.append(each)
+    return message
 
 
 def box_of(target):

@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from rig import box_of
+from rig import box_of, detections
 
 # isort: split
 from geometry_msgs.msg import Point
@@ -12,7 +12,7 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import Image
-from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
+from vision_msgs.msg import Detection2DArray
 
 from hftrack_ros import Tracker
 from hftrack_ros.nodes.messages import time_message
@@ -22,18 +22,6 @@ def set_target(rig, box, **fields):
     return rig.call(
         SetTarget, "tracker/set_target", **dict(zip("xywh", map(float, box), strict=True)), **fields
     )
-
-
-def detections(stamp, *found):
-    message = Detection2DArray()
-    message.header.stamp = time_message(stamp)
-    for (x, y, w, h), name, score in found:
-        each = Detection2D(results=[ObjectHypothesisWithPose()])
-        each.results[0].hypothesis.class_id, each.results[0].hypothesis.score = name, score
-        each.bbox.center.position.x, each.bbox.center.position.y = x + w / 2, y + h / 2
-        each.bbox.size_x, each.bbox.size_y = float(w), float(h)
-        message.detections.append(each)
-    return message
 
 
 def expected_box(box, images):

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from rig import PATIENCE
+from rig import PATIENCE, detections
 
 # isort: split
 from hftrack_ros.srv import SetTarget
@@ -15,6 +15,8 @@ from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters, SetParameters
 from rclpy.parameter import Parameter
 from vision_msgs.msg import Detection2DArray
+
+from hftrack_ros.nodes.messages import nanoseconds
 
 CONFIG = Path(__file__).parents[2] / "config"
 # The real node, with a network that fails on dark frames.
@@ -49,6 +51,15 @@ def test_start_up_stops_with_one_line(rig, tmp_path, line, cause):
     assert rig.start("tracker_node", arguments=["--params-file", str(file)]).wait(PATIENCE) == 1
     (said,) = (each for each in rig.log.splitlines() if "[rcl]" not in each)
     assert said.startswith("tracker_node: error: ") and cause in said
+
+
+def test_parameters_that_ros_would_not_give_to_the_node_stop_it(rig, tmp_path, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "C")
+    monkeypatch.setenv("PYTHONUTF8", "0")
+    file = tmp_path / "héli.yaml"
+    file.write_text("/**: {ros__parameters: {lost_frames: 5}}\ntracker: {ros__parameters: {lost_frames: 9}}")
+    assert rig.start("tracker_node", arguments=["--params-file", str(file)]).wait(PATIENCE) == 1
+    assert f"parameters for /tracker, but this node is {rig.namespace}/tracker" in rig.log
 
 
 def test_the_shipped_parameters_load_as_notepad_saves_them_and_thresholds_change_live(rig, frames, tmp_path):
@@ -89,17 +100,31 @@ def test_a_lifecycle_manager_can_start_pause_and_resume_it(rig, scene, frames):
     def change(label):
         assert rig.call(ChangeState, "tracker/change_state", transition=Transition(label=label)).success
 
-    rig.tracker(autostart=False, initial_box=scene.boxes[0].tolist())
+    rig.tracker(autostart=False, detection_class="car", lost_frames=1000)
     rig.says("tracking", "not active")
     change("configure")
     assert "not active" in rig.call(SetTarget, "tracker/set_target").message
     change("activate")
+    published, detector = (
+        rig.listen(Detection2DArray, "tracker/detections"),
+        rig.publisher(Detection2DArray, "detections"),
+    )
     rig.show(frames[0])
+    car = detections(rig.stamp, (scene.boxes[0].tolist(), "car", 1.0))
+    rig.wait(lambda: "target 1 set" in rig.log, meanwhile=lambda: detector.publish(car))
+    rig.show(frames[0])
+    for frame in frames[:25]:  # some still wait when the pause comes
+        rig.send(frame)
     change("deactivate")
     rig.wait(lambda: rig.results[-1].targets[0].stale and not rig.camera.get_subscription_count())
+    paused = rig.stamp
+    rig.results.clear()
     change("activate")
-    rig.wait(lambda: not rig.results[-1].targets[0].stale, meanwhile=lambda: rig.send(frames[1]))
-    assert rig.results[-1].targets[0].id == 1
+    rig.wait(lambda: rig.results, meanwhile=lambda: rig.send(frames[1]))
+    first = rig.results[0]
+    assert nanoseconds(first.header.stamp) > paused and first.targets[0].id == 1
+    (same,) = rig.wait(lambda: [each for each in published if each.header == first.header])
+    assert same.detections[0].results[0].hypothesis.class_id == "car"
     for label in "deactivate", "cleanup", "shutdown":
         change(label)
 
