@@ -7,6 +7,9 @@
     export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/this/file    (Humble, Jazzy)
     export FASTDDS_DEFAULT_PROFILES_FILE=/path/to/this/file     (Kilted and later)
   Each process takes 32 MB of /dev/shm; Docker's default of 64 MB is too small.
+
+  On Humble, ROS_LOCALHOST_ONLY=1 adds a loopback transport but leaves ours on. To stay on one machine there,
+  delete `network` from userTransports below.
 -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>

@@ -39,7 +39,7 @@ jobs:
           rosdep update
           rosdep install -y --from-paths src --ignore-src
           python3 -m venv --system-site-packages .venv
-          .venv/bin/pip install --no-cache-dir --upgrade pip
+          .venv/bin/pip install --no-cache-dir --upgrade pip packaging
           .venv/bin/pip install --no-cache-dir './src/hftrack_ros[camera,eval,train]' "$NUMPY" \
             -r src/hftrack_ros/requirements/test.txt
       - name: Build and test

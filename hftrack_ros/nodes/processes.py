@@ -12,7 +12,7 @@ from typing import Any
 from ament_index_python import get_package_prefix, get_package_share_path
 
 _OTHER_MACHINES = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI")
-PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 
 
 def isolate() -> None:
@@ -22,14 +22,16 @@ def isolate() -> None:
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    for name in (*_OTHER_MACHINES, *PROFILE_VARIABLES):
+    for name in (*_OTHER_MACHINES, *_PROFILE_VARIABLES):
         os.environ.pop(name, None)
 
 
 def use_large_images() -> None:
-    """Give this process and its children the shipped Fast DDS profile."""
-    profile = get_package_share_path("hftrack_ros") / "config" / "fastdds_large_images.xml"
-    os.environ[PROFILE_VARIABLES[os.environ.get("ROS_DISTRO", "") > "jazzy"]] = str(profile)
+    """Give this process and its children the shipped Fast DDS profile, where it keeps them on loopback."""
+    distribution = os.environ.get("ROS_DISTRO", "")
+    if distribution != "humble":  # there, ROS_LOCALHOST_ONLY does not confine the profile's UDP transport
+        profile = get_package_share_path("hftrack_ros") / "config" / "fastdds_large_images.xml"
+        os.environ[_PROFILE_VARIABLES[distribution > "jazzy"]] = str(profile)
 
 
 @contextmanager
