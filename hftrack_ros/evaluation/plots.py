@@ -3,10 +3,14 @@
 import io
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.evaluation.protocols import Scores
 from hftrack_ros.files import output_path
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _PANELS = {
     "success": ("Success", "IoU above"),
@@ -35,6 +39,11 @@ def plot_curves(path: Path, title: str, trackers: Mapping[str, Scores]) -> None:
         axes.grid(alpha=0.3)
         for text in axes.legend().get_texts():
             text.set_parse_math(False)
-    figure.savefig(drawn := io.BytesIO(), format=path.suffix[1:], dpi=120)  # its PDF writer hides a full disk
     with output_path(path) as scratch:
-        scratch.write_bytes(drawn.getvalue())
+        save_figure(figure, scratch)
+
+
+def save_figure(figure: "Figure", path: Path) -> None:
+    """Through memory, since matplotlib's PDF writer hides a full disk."""
+    figure.savefig(drawn := io.BytesIO(), format=path.suffix[1:], dpi=120)
+    path.write_bytes(drawn.getvalue())

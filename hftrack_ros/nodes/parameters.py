@@ -76,13 +76,12 @@ def _check_top_key(file: Path, node: str, known: set[str]) -> None:
         sections = read_sections(file)
     except HftrackError:
         return  # ROS has read it, and is the judge of its form
-    named = [name for name, values in sections.items() if name != "/**" and values]
-    if any(re.fullmatch(name.replace("/*", r"(/\w+)"), node) for name in named):  # as rclpy matches them
+    named = [name for name, values in sections.items() if values]
+    # As rclpy matches them. A file that has something for this node may well have more for others.
+    if "/**" in named or any(re.fullmatch(name.replace("/*", r"(/\w+)"), node) for name in named):
         return
-    ours = [name for name in named if set(sections[name]) <= known]
-    if sections.get("/**"):  # beside common values, those in a namespace may well be another tracker's
-        ours = [name for name in ours if name.count("/") == 1]
-    if ours:
+    own = node.rpartition("/")[2]
+    if ours := [name for name in named if own in name and set(sections[name]) <= known]:
         raise HftrackError(
             f"{file}: it has parameters for {' and '.join(ours)}, but this node is {node}; "
             "make that or /** the top key"

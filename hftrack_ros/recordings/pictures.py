@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -37,9 +36,12 @@ def list_images(folder: Path) -> list[Path]:
     return files
 
 
-def opencv_path(path: Path) -> Any:
-    """Absolute, or FFmpeg may take it for a URL; and as bytes, or a name that is not UTF-8 crashes OpenCV."""
-    return os.fsencode(path.resolve())
+def opencv_path(path: Path) -> str:
+    """Absolute, or FFmpeg may take it for a URL. A name that is not UTF-8 would crash OpenCV."""
+    try:
+        return os.fsencode(path.resolve()).decode()
+    except UnicodeDecodeError as error:
+        raise HftrackError(f"{path}: OpenCV cannot open a path that is not UTF-8; rename it") from error
 
 
 def read_image(path: Path, decoder: ImageDecoder | None = None) -> np.ndarray:

@@ -57,7 +57,7 @@ def test_parameters_that_ros_would_not_give_to_the_node_stop_it(rig, tmp_path, m
     monkeypatch.setenv("LC_ALL", "C")
     monkeypatch.setenv("PYTHONUTF8", "0")
     file = tmp_path / "héli.yaml"
-    file.write_text("/**: {ros__parameters: {lost_frames: 5}}\ntracker: {ros__parameters: {lost_frames: 9}}")
+    file.write_text("camera: {ros__parameters: {device: usb}}\ntracker: {ros__parameters: {lost_frames: 9}}")
     assert rig.start("tracker_node", arguments=["--params-file", str(file)]).wait(PATIENCE) == 1
     assert f"parameters for /tracker, but this node is {rig.namespace}/tracker" in rig.log
 

@@ -192,12 +192,18 @@ def test_our_bags_are_read_by_rosbags(tmp_path):
     assert (info.k[0], events.events[0].y, image.data.tobytes()) == (9, 4, picture(0).tobytes())
 
 
-@pytest.mark.parametrize("name", ["run #1/bag", "why?", "100%41", "caf\udce9"])
+@pytest.mark.parametrize("name", ["run #1/bag", "why?", "100%41", "café"])
 def test_outputs_under_any_name(tmp_path, name):
     with write_bag(tmp_path / name) as bag, write_video(video := tmp_path / f"{name}.avi") as write:
         bag.frame(picture(0), 6)
         write(np.dstack([picture(0)] * 3), 6)
     assert read(tmp_path / name) == (1, None) and len(list(open_recording(video).read())) == 1
+
+
+def test_a_video_path_in_another_encoding_is_refused_by_name(tmp_path):
+    (video := tmp_path / "caf\udce9.avi").write_bytes(b"RIFF")
+    with pytest.raises(HftrackError, match="not UTF-8"):
+        open_recording(video)
 
 
 def test_a_bag_that_sqlite_cannot_write_is_one_error_and_no_folder(tmp_path):

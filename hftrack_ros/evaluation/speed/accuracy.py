@@ -8,6 +8,7 @@ import numpy as np
 from hftrack_ros.datasets.catalog import open_dataset
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.evaluation.peers import PEERS
+from hftrack_ros.evaluation.plots import save_figure
 from hftrack_ros.evaluation.protocols import protocol_name
 from hftrack_ros.evaluation.runner import FLOAT
 from hftrack_ros.evaluation.speed.timing import Plan, Section
@@ -70,4 +71,4 @@ def plot(section: Section, path: Path) -> None:
     )
     axes.margins(0.15)
     axes.grid(alpha=0.3)
-    figure.savefig(path, dpi=110)
+    save_figure(figure, path)
