@@ -65,7 +65,9 @@ def test_the_shipped_model_agrees_with_float32(shipped, events):
     assert agreement(shipped, PlainEngine(load("hftrack-small")), 12, events) > 0.93
 
 
-def test_a_target_is_not_affected_by_its_batch(shipped):
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_target_is_not_affected_by_its_batch(threads):
+    shipped = load_engine("hftrack-small", "cpu", threads)
     templates, sizes, searches = zip(*scenes(shipped.config, 3), strict=True)
     memories = [
         [shipped.remember(each.crops[0], size[0], each.voxels[0])] * 2

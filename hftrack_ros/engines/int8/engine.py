@@ -1,5 +1,6 @@
 """Runs the int8 graphs. Imports no torch."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -17,30 +18,32 @@ def with_alpha(crop: np.ndarray) -> np.ndarray:
 
 
 class Int8Engine:
-    """Takes one target at a time: that keeps its activations in the CPU's cache, and its ranges its own."""
+    """Runs each target alone: that keeps its activations in the CPU's cache, and its ranges its own."""
 
     def __init__(self, config: ModelConfig, folder: Path, threads: int = 1) -> None:
         self.config = config
         names = ("remember", "frames", "events") if config.uses_events else ("remember", "frames")
         self._sessions = {name: open_session(str(folder / f"{name}.onnx"), threads) for name in names}
         self._inputs = {name: [each.name for each in s.get_inputs()] for name, s in self._sessions.items()}
+        self._pool = ThreadPoolExecutor(threads) if threads > 1 else None
 
     def remember(self, crop: np.ndarray, size: np.ndarray, voxels: np.ndarray | None) -> np.ndarray:
         batch = None if voxels is None else voxels[None]
         return self._run("remember", crops=with_alpha(crop), sizes=size[None], voxels=batch)[0]
 
     def search(self, memories: list[list[Any]], crops: Batch, voxels: Batch | None, queries: Batch) -> Found:
-        answers = [
-            self._run(
+        def answer(i: int) -> list[np.ndarray]:
+            return self._run(
                 "frames" if voxels is None else "events",
                 memories=np.stack(memories[i], 1),
                 crops=with_alpha(crops[i]),
                 queries=queries[i][None],
                 voxels=None if voxels is None else voxels[i][None],
             )
-            for i in range(len(crops))
-        ]
-        return Found(*map(np.concatenate, zip(*answers, strict=True)))
+
+        # A small network spreads badly over threads, and whole targets spread well.
+        each = self._pool.map if self._pool and len(crops) > 1 else map
+        return Found(*map(np.concatenate, zip(*each(answer, range(len(crops))), strict=True)))
 
     def _run(self, graph: str, **given: np.ndarray | None) -> list[np.ndarray]:
         return self._sessions[graph].run(None, {name: given[name] for name in self._inputs[graph]})
