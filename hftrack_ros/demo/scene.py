@@ -94,7 +94,7 @@ class Scene:
         for time, stamp in zip(self.times, self.stamps, strict=True):
             image = self._render(time)
             events = in_time_order(simulator.step(image, stamp))  # an event camera answers to ratios of light
-            darkness = np.interp(time, [DARK[0] - 0.5, *DARK, DARK[1] + 0.5], [0, 1, 1, 0])
+            darkness = float(np.interp(time, [DARK[0] - 0.5, *DARK, DARK[1] + 0.5], [0, 1, 1, 0]))
             if darkness:
                 noise = grain[random.integers(self.size[1]) :][: self.size[1]]
                 image = cv2.addWeighted(image, 0.004**darkness, noise, darkness, 0)

@@ -130,7 +130,7 @@ def _view(
         raise HftrackError(
             f"{len(data)} bytes in steps of {step} are too few for {width}x{height} {encoding}"
         )
-    pixels = np.ndarray((rows, width, channels), dtype, data, 0, (step, pixel, dtype.itemsize))
+    pixels: np.ndarray = np.ndarray((rows, width, channels), dtype, data, 0, (step, pixel, dtype.itemsize))
     return pixels[..., 0] if channels == 1 else pixels
 
 

@@ -81,7 +81,7 @@ class Clip:
         Its reference level trails the light by half a threshold on average. Left out of the model, that lag
         would pass for a time offset.
         """
-        reference = cv2.LUT(self.frames[0], _LOG)
+        reference: np.ndarray = cv2.LUT(self.frames[0], _LOG)
         for frame in self.frames[1:]:
             difference = cv2.LUT(frame, _LOG) - reference
             change = difference - np.clip(difference, -threshold / 2, threshold / 2)

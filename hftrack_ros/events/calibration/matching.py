@@ -65,7 +65,7 @@ def _features(picture: np.ndarray) -> Features:
     picture = cv2.GaussianBlur(picture, (0, 0), 1.2)
     scale = max(float(np.percentile(np.abs(picture[::2, ::2]), 99.5)), 1e-6)
     grey = (127.5 + 127 * np.tanh(picture / scale)).astype(np.uint8)
-    keypoints, descriptors = cv2.SIFT.create(400).detectAndCompute(grey, None)
+    keypoints, descriptors = cv2.SIFT.create(400).detectAndCompute(grey, None)  # type: ignore[call-overload]
     return np.array([keypoint.pt for keypoint in keypoints]).reshape(-1, 2), descriptors
 
 
