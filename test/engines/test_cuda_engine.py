@@ -68,7 +68,7 @@ def test_half_precision_keeps_the_boxes(name, reduced):
             module.running_var.copy_(torch.linspace(0.6, 1.5, module.num_features))
     half = copy.deepcopy(network)
     to_half(half)
-    assert {each.dtype for key, each in half.named_parameters() if "position" not in key} == {torch.float16}
+    assert {each.dtype for each in half.parameters()} == {torch.float16}
     assert agreement(PlainEngine(half), PlainEngine(network), 1) > 0.99
 
 
@@ -79,8 +79,8 @@ def test_graphs_agree_with_float32(name, reduced):
     for change, least in (without_elimination, 0.99), (copy.deepcopy, 0.95):
         network = change(made_up(reduced[name]))
         plain, engine = PlainEngine(copy.deepcopy(network).cuda()), CudaEngine(network)
-        assert agreement(engine, plain, 8) > least
-        assert agreement(engine, plain, 4, events=False) > least
+        assert agreement(engine, plain, 24) > least
+        assert agreement(engine, plain, 24, events=False) > least
 
 
 @gpu

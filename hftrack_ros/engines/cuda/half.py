@@ -55,8 +55,5 @@ def to_half(network: Network) -> None:
             module.weight.data = module.weight.data.contiguous(memory_format=torch.channels_last)
         if isinstance(module, LAYERS):
             module.half().register_forward_pre_hook(lambda _, inputs: (inputs[0].half(),))
-    # Float32 positions make the sum along the blocks float32, so fewer near ties in elimination flip.
-    eliminates = getattr(network.config.encoder, "eliminate_at", ())
-    for name, parameter in network.named_parameters():
-        if not (eliminates and name.endswith("_position")):
-            parameter.data = parameter.data.half()
+    for parameter in network.parameters():
+        parameter.data = parameter.data.half()
