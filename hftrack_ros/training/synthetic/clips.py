@@ -1,12 +1,9 @@
 """Films scenes as a tracker would see them: two templates, then search crops."""
 
-import math
-
 import torch
 from torch import Tensor
 
 from hftrack_ros.models.config import ModelConfig
-from hftrack_ros.tracking.follower import WIDE
 from hftrack_ros.training.batch import Batch
 from hftrack_ros.training.synthetic.bank import Bank
 from hftrack_ros.training.synthetic.camera import SMEAR_EVERY, EventCamera, photograph, spoil
@@ -15,10 +12,7 @@ from hftrack_ros.training.synthetic.layers import pixel_places
 from hftrack_ros.training.synthetic.scene import Scene, Stage
 
 IN_PLACE = 0.45  # share of targets shown in their own photo
-ABSENT, ABSENT_WITH_EVENTS = 0.12, 0.2  # in the dark, anything that moves could pass for the target
-SWEEPS = (
-    0.12  # share of search crops as wide as a sweep's; an event model sweeps with events only in the dark
-)
+ABSENT = 0.12
 SUBSTEPS = 6  # pictures between two frames, for the event camera
 
 
@@ -35,8 +29,7 @@ class Shoot:
         self.sensor = EventCamera(dice)
         kinds = (torch.arange(count, device=dice.device) % SMEAR_EVERY - 1) % 3 + 1
         kinds[::SMEAR_EVERY].fill_(4)
-        self.spoilt = kinds * dice.chance(0.8 * model.uses_events)
-        self.unlit = (self.spoilt == 1) | (self.spoilt == 2)
+        self.spoilt = kinds * dice.chance(0.7 * model.uses_events)
 
         # Over a frame the camera may shake and the target may move; a camera may also follow its target.
         self.shake = dice.normal(1, 2) * dice.log_uniform(0.008, 0.4, 1) * dice.chance(0.7, 1)
@@ -45,8 +38,7 @@ class Shoot:
 
     def batch(self, frames: int) -> Batch:
         bank, dice, rows = self.bank, self.dice, self.stage.rows
-        # The tracker takes no template in a black or dark frame, so there its recent one is old.
-        far = dice.chance(0.35) | self.unlit & dice.chance(0.5)
+        far = dice.chance(0.35)
         views = [self._template(bank.draw_within(bank.track[rows]), dice.chance(0.9) * 0.8 + 0.2, True)]
         if self.model.templates == 2:
             recent = torch.where(far, bank.draw_within(bank.track[rows]), bank.nearby(rows, 0.03))
@@ -77,7 +69,11 @@ class Shoot:
         if not first:  # now and then it has slipped off the target
             centre = centre + dice.chance(0.08, 1) * dice.normal(0.6, 2)
         side = model.template_factor * size.prod(1).sqrt()
-        spoilt = self.spoilt * (self.spoilt > 1) * dice.chance(0.3 if first else 0.55)
+        spoilt = (
+            self.spoilt * dice.chance(0.7)
+            if not first
+            else self.spoilt * (self.spoilt > 1) * dice.chance(0.4)
+        )
         image, voxels, _ = self._film(scene, centre, side, model.template_size, spoilt)
         # A recording's first frame often has no events before it.
         return image, size / side[:, None], voxels * dice.chance(0.55 if first else 0.95, 1, 1, 1)
@@ -85,22 +81,22 @@ class Shoot:
     def _search(self) -> tuple[Tensor, ...]:
         dice, model = self.dice, self.model
         self.pace, self.shake = (each * (1 + dice.normal(0.25, 2)) for each in (self.pace, self.shake))
-        change = torch.where(dice.chance(0.28), 1.0, dice.uniform(0.1, 0.3))
+        change = torch.where(dice.chance(0.22), 1.0, dice.uniform(0.1, 0.3))
         scene = self.stage.scene(self.stage.rows, change, 1.0, self.pace, self.shake)
         box = scene.box()
         unit = box[:, 2:].prod(1, keepdim=True).sqrt()
         zoom = torch.where(dice.chance(0.2, 1), dice.normal(0.4, 1), dice.normal(0.16, 1)).clamp(-0.8, 0.9)
-        sweeps = dice.chance(SWEEPS / (3 if model.uses_events else 1))
-        side = model.search_factor * unit * pick(sweeps, math.log(WIDE) + 0.7 * zoom, zoom).exp()
+        side = model.search_factor * unit * zoom.exp()
 
         # While tracking, the crop is centred near where the target was. When searching, it is anywhere.
         near = self.pace + dice.normal(1, 2) * dice.log_uniform(0.03, 0.35 if model.uses_events else 0.6, 1)
-        follows = dice.chance(0.75 if model.uses_events else 0.62) & ~sweeps
-        offset = pick(follows, near, dice.uniform(-0.44, 0.44, 2) * side)
+        offset = pick(
+            dice.chance(0.75 if model.uses_events else 0.55), near, dice.uniform(-0.44, 0.44, 2) * side
+        )
         # An absent target is outside the crop, which may well be centred on a look-alike.
         away = dice.normal(1, 2)
         away = away / away.abs().amax(1, keepdim=True) * (side / 2 + box[:, 2:] * dice.uniform(0.45, 1.0, 1))
-        gone = dice.chance(ABSENT_WITH_EVENTS if model.uses_events else ABSENT)
+        gone = dice.chance(ABSENT)
         offset = pick(gone, away, offset)
         centre = box[:, :2] - offset
         others = []
@@ -138,9 +134,7 @@ class Shoot:
             return (down[:, :, None] & across[:, None])[:, None]
 
         within = inside(size) & (image.amax(1, keepdim=True) > 0)
-        # A target that has come nearer or gone further covers another number of pixels.
-        softness = torch.where(dice.chance(0.15), dice.log_uniform(0.25, 3.0), self.softness)
-        image = photograph(image, softness, self.saturation, self.exposure)
+        image = photograph(image, self.softness, self.saturation, self.exposure)
         if not self.model.uses_events:
             return image * within, image[:, :0], spoilt > 0
         image, blind = spoil(image, spoilt)
