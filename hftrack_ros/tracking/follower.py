@@ -5,8 +5,9 @@ from collections.abc import Generator
 
 import numpy as np
 
+from hftrack_ros.engines.crops import square
 from hftrack_ros.models.config import ModelConfig
-from hftrack_ros.tracking.crops import MIN_SIDE, square
+from hftrack_ros.tracking.checks import MIN_SIDE
 from hftrack_ros.tracking.lookalikes import Lookalikes
 from hftrack_ros.tracking.settings import Settings
 from hftrack_ros.tracking.sighting import Look, Sighting

@@ -11,7 +11,7 @@ import numpy as np
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.events.alignment import Aligned
 from hftrack_ros.events.types import SECOND, Events, Frame
-from hftrack_ros.tracking.crops import check_box
+from hftrack_ros.tracking.checks import check_box
 from hftrack_ros.tracking.target import Box, State, Target
 from hftrack_ros.tracking.tracker import Tracker
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from hftrack_ros.engines.crops import Region
 from hftrack_ros.events.jit import jit
-from hftrack_ros.tracking.target import Region
 
 SPREAD = 0.25  # of the crop's side: how far from its centre a followed target may well be
 AGREEMENT = 0.6  # IoU from which another cell's box is the same answer

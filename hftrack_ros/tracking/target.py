@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hftrack_ros.engines.crops import Region
+
 
 class Box(NamedTuple):
     """A box in source pixels, from the top left."""
@@ -14,14 +16,6 @@ class Box(NamedTuple):
     y: float
     w: float
     h: float
-
-
-class Region(NamedTuple):
-    """A square of whole source pixels. It may reach past the image."""
-
-    left: int
-    top: int
-    side: int
 
 
 class State(str, Enum):

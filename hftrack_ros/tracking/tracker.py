@@ -6,15 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from hftrack_ros.engines.base import Engine
+from hftrack_ros.engines.crops import Region, around, crop
 from hftrack_ros.engines.load import load_engine
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.events.types import Events, as_events
 from hftrack_ros.events.voxels import voxel_grid
-from hftrack_ros.tracking.crops import around, check_box, check_image, crop
+from hftrack_ros.tracking.checks import check_box, check_image
 from hftrack_ros.tracking.follower import Follower
 from hftrack_ros.tracking.settings import Settings
 from hftrack_ros.tracking.sighting import Look, Sighting, sight
-from hftrack_ros.tracking.target import Region, State, Target
+from hftrack_ros.tracking.target import State, Target
 
 
 class Tracker:

@@ -16,7 +16,7 @@ from hftrack_ros.datasets.rgb_layouts import Got10k, Still, TrackingNet
 from hftrack_ros.datasets.sequence import Sequence
 from hftrack_ros.errors import HftrackError
 from hftrack_ros.models.config import ModelConfig
-from hftrack_ros.tracking.crops import MIN_SIDE
+from hftrack_ros.tracking.checks import MIN_SIDE
 from hftrack_ros.training.batch import Batch
 from hftrack_ros.training.config import RecordedData, Validation, Videos
 from hftrack_ros.training.synthetic.camera import spoil

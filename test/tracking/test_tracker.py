@@ -5,10 +5,9 @@ import pytest
 
 from hftrack_ros import HftrackError, State, Tracker
 from hftrack_ros.demo.scene import Scene
+from hftrack_ros.engines.crops import Region, crop
 from hftrack_ros.recordings.reader import open_recording
-from hftrack_ros.tracking.crops import crop
 from hftrack_ros.tracking.pipeline import Pipeline
-from hftrack_ros.tracking.target import Region
 
 SCENE = Scene(width=320, seconds=0.4)
 

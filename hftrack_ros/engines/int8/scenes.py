@@ -9,6 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from hftrack_ros.engines.crops import around, crop
 from hftrack_ros.models.config import EVENT_BINS, ModelConfig
 
 SIDE = 320
@@ -61,12 +62,11 @@ def scenes(config: ModelConfig, count: int, seed: int = 0) -> Iterator[Scene]:
     random = np.random.default_rng(seed)
 
     def view(picture: np.ndarray, box: np.ndarray, factor: float, size: int) -> View:
-        zoom = size / (factor * np.sqrt(box[2:].prod()))
-        shift = size / 2 - zoom * (box[:2] + box[2:] / 2)
-        pixels = cv2.warpAffine(picture, np.c_[zoom * np.eye(2), shift], (size, size))
-        if not config.uses_events:
-            return View(pixels[None], None)
-        return View(pixels[None], edge_voxels(pixels, size // config.event_shrink, random)[None])
+        pixels = crop(picture, around(box.tolist(), factor), size)
+        voxels = (
+            edge_voxels(pixels, size // config.event_shrink, random)[None] if config.uses_events else None
+        )
+        return View(pixels[None], voxels)
 
     for index in range(count):
         picture, size = leaves(random), random.uniform(30, 90, 2)
@@ -76,7 +76,9 @@ def scenes(config: ModelConfig, count: int, seed: int = 0) -> Iterator[Scene]:
             x, y, w, h = box.astype(int)
             picture[y : y + h, x : x + w] = cv2.resize(leaves(random)[:128, :128], (w, h))
         template = view(picture, box, config.template_factor, config.template_size)
-        sizes = (size[None] / (config.template_factor * np.sqrt(size.prod()))).astype(np.float32)
-        moved = np.r_[box[:2] + random.uniform(-0.7, 0.7, 2) * size, size * random.uniform(0.7, 1.4, 2)]
+        sizes = (size[None] / around(box.tolist(), config.template_factor).side).astype(np.float32)
+        moved = (
+            box * np.r_[1, 1, random.uniform(0.7, 1.4, 2)] + np.r_[random.uniform(-0.7, 0.7, 2) * size, 0, 0]
+        )
         later = leaves(random) if index % 8 == 7 else picture
         yield Scene(template, sizes, view(later, moved, config.search_factor, config.search_size))

@@ -10,8 +10,8 @@ import numpy as np
 from hftrack_ros.datasets.coco import Photo
 from hftrack_ros.datasets.footage import to_bgr
 from hftrack_ros.datasets.sequence import Sequence
+from hftrack_ros.engines.crops import around
 from hftrack_ros.recordings.pictures import read_image
-from hftrack_ros.tracking.crops import around
 
 PHOTO_SIDE, SPRITE_SIDE = 384, 96  # textures are stretched to squares
 MIN_SIDE, MIN_SPRITE = 12, 26  # pixels, as the root of the box's area

@@ -1,13 +1,12 @@
-"""Square crops around a box, for tracking and training alike."""
+"""What the tracker accepts as an image and as a box."""
 
 import math
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from hftrack_ros.errors import HftrackError
-from hftrack_ros.tracking.target import Box, Region
+from hftrack_ros.tracking.target import Box
 
 MIN_SIDE = 2.0  # pixels
 MAX_PIXELS = 8192 * 8192
@@ -42,32 +41,3 @@ def check_box(values: Sequence[float], width: int, height: int) -> Box:
     if min(w, h) < MIN_SIDE:
         raise HftrackError(f"box {text} is outside the {width}x{height} image")
     return Box(left, top, w, h)
-
-
-def square(x: float, y: float, side: float) -> Region:
-    """The region of whole pixels nearest to a square with this centre."""
-    whole = max(math.ceil(side), 4)
-    return Region(round(x - whole / 2), round(y - whole / 2), whole)
-
-
-def around(box: Sequence[float], factor: float) -> Region:
-    """The region centred on a box, `factor` times the square root of its area across."""
-    x, y, w, h = box
-    return square(x + w / 2, y + h / 2, factor * math.sqrt(w * h))
-
-
-def crop(image: np.ndarray, region: Region, size: int) -> np.ndarray:
-    """The region at size x size, black outside the image. Its cost does not grow with the image.
-
-    A grey image gives three equal channels.
-    """
-    left, top, side = region
-    height, width = image.shape[:2]
-    if left >= 0 and top >= 0 and left + side <= width and top + side <= height:
-        out = cv2.resize(image[top : top + side, left : left + side], (size, size))
-    else:
-        step = side / size
-        shift = (step - 1) / 2  # pixel centres, as in cv2.resize
-        matrix = np.array([[step, 0, left + shift], [0, step, top + shift]])
-        out = cv2.warpAffine(image, matrix, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    return cv2.cvtColor(out, cv2.COLOR_GRAY2BGR) if out.ndim == 2 else out
