@@ -7,6 +7,7 @@ import numpy as np
 
 from hftrack_ros.core.boxes import Box
 from hftrack_ros.core.crops import Region
+from hftrack_ros.core.masks import Mask
 from hftrack_ros.tracking.cues import Cues
 from hftrack_ros.tracking.motion import Motion
 
@@ -41,6 +42,8 @@ class Target:
     cues: Cues | None = field(default=None, compare=False, repr=False)
     # Whether the box was left in place because the frame is dark and the events show no motion.
     held: bool = field(default=False, compare=False, repr=False)
+    # The guide's newest mask, moved with the box. None without the guide, and while the target is not seen.
+    mask: Mask | None = field(default=None, compare=False, repr=False)
 
     @property
     def velocity(self) -> tuple[float, float]:
