@@ -13,10 +13,6 @@ TICK = 1e-3  # stamps are rounded, so a timer that lacks less than this has run 
 @dataclass(frozen=True)
 class TrackingConfig:
     # The camera's motion
-    thumbnail_pixels: int = 160 * 90
-    flow_points: int = 24
-    flow_quorum: int = 6  # points that must agree: more than a target covers, unless it fills the view
-    flow_tolerance: float = 0.5  # thumbnail pixels
     least_zoom: float = 0.02  # in one frame, for a box to grow with the picture
 
     # The filters. An acceleration is the velocity's random walk: sizes a second, after one second.

@@ -6,8 +6,8 @@ from bisect import bisect_left
 import numpy as np
 
 from hftrack_ros.core.boxes import Box
+from hftrack_ros.core.camera_motion import warp
 from hftrack_ros.tracking.config import TrackingConfig
-from hftrack_ros.tracking.motion import warp
 
 
 class Course:

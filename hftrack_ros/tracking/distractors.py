@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from hftrack_ros.core.boxes import Box, overlap
+from hftrack_ros.core.camera_motion import warp
 from hftrack_ros.core.crops import around
 from hftrack_ros.tracking.candidates import Candidate, Measuring, SearchRequest, find_candidates
 from hftrack_ros.tracking.config import TrackingConfig
-from hftrack_ros.tracking.motion import warp
 from hftrack_ros.tracking.prediction import Prediction
 
 

@@ -5,10 +5,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from hftrack_ros.core.boxes import Box
+from hftrack_ros.core.camera_motion import CameraMotionConfig, Thumbnail
 from hftrack_ros.engines.base import Engine
 from hftrack_ros.events.types import Events
 from hftrack_ros.tracking.association import associate
-from hftrack_ros.tracking.camera_motion import Thumbnail
 from hftrack_ros.tracking.confidence import Confidence
 from hftrack_ros.tracking.config import TrackingConfig
 from hftrack_ros.tracking.context import Context
@@ -50,7 +50,7 @@ class FrameTracks:
             track = PeakTrack(id, box, stamp, context, self._engine.config, self._config)
         else:
             track = Track(id, box, stamp, context, self._engine.config, self._confidence, self._config)
-        self._thumbnails[track] = Thumbnail(image, self._config)
+        self._thumbnails[track] = Thumbnail(image, CameraMotionConfig())
         return track
 
     def update(
@@ -68,7 +68,7 @@ class FrameTracks:
         config, tracks = self._config, list(stamps)
         if newest:
             image, events = self._check(image, events, stamps[tracks[0]], [each.box for each in tracks])
-        thumbnail = Thumbnail(image, config)
+        thumbnail = Thumbnail(image, CameraMotionConfig())
         lasts = dict.fromkeys(self._thumbnails[each] for each in tracks)
         measured = {last: thumbnail.motion_from(last, hint) for last in lasts}
         if newest:

@@ -5,14 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hftrack_ros.core.boxes import Box
+from hftrack_ros.core.camera_motion import warp
 from hftrack_ros.events.types import SECOND
 from hftrack_ros.tracking.config import TrackingConfig
-
-
-def warp(matrix: np.ndarray, x: float, y: float) -> tuple[float, float]:
-    """A point under a 3x3 homography. One that goes behind the camera ends up far outside the image."""
-    u, v, w = (a * x + b * y + c for a, b, c in matrix.tolist())
-    return u / max(w, 1e-3), v / max(w, 1e-3)
 
 
 class Motion(NamedTuple):

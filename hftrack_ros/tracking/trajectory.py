@@ -6,10 +6,10 @@ from copy import copy
 import numpy as np
 
 from hftrack_ros.core.boxes import Box
+from hftrack_ros.core.camera_motion import warp
 from hftrack_ros.tracking.checks import MIN_SIDE
 from hftrack_ros.tracking.config import TICK, TrackingConfig
 from hftrack_ros.tracking.course import Course
-from hftrack_ros.tracking.motion import warp
 from hftrack_ros.tracking.prediction import Prediction
 
 

@@ -6,12 +6,11 @@ import pytest
 from blobs import ground
 
 from hftrack_ros.core.boxes import Box, iou, overlap
+from hftrack_ros.core.camera_motion import CameraMotionConfig, Thumbnail, warp
 from hftrack_ros.tracking import colour
-from hftrack_ros.tracking.camera_motion import Thumbnail
-from hftrack_ros.tracking.config import TrackingConfig
-from hftrack_ros.tracking.motion import Motion, warp
+from hftrack_ros.tracking.motion import Motion
 
-CONFIG = TrackingConfig()
+CONFIG = CameraMotionConfig()
 
 
 @pytest.mark.parametrize("seed", range(10))

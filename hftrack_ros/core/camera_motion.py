@@ -1,22 +1,34 @@
 """How the whole picture moved between two frames: sparse optical flow, and the similarity that fits it."""
 
 import math
+from dataclasses import dataclass
 from functools import lru_cache
 
 import cv2
 import numpy as np
 
-from hftrack_ros.tracking.config import TrackingConfig
-from hftrack_ros.tracking.motion import warp
-
 _WINDOW = (9, 9)
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.03)
+
+
+@dataclass(frozen=True)
+class CameraMotionConfig:
+    thumbnail_pixels: int = 160 * 90
+    flow_points: int = 24
+    flow_quorum: int = 6  # points that must agree: more than a target covers, unless it fills the view
+    flow_tolerance: float = 0.5  # thumbnail pixels
+
+
+def warp(matrix: np.ndarray, x: float, y: float) -> tuple[float, float]:
+    """A point under a 3x3 homography. One that goes behind the camera ends up far outside the image."""
+    u, v, w = (a * x + b * y + c for a, b, c in matrix.tolist())
+    return u / max(w, 1e-3), v / max(w, 1e-3)
 
 
 class Thumbnail:
     """A small grey copy of a frame. Its cost does not grow with the frame."""
 
-    def __init__(self, image: np.ndarray, config: TrackingConfig) -> None:
+    def __init__(self, image: np.ndarray, config: CameraMotionConfig) -> None:
         self._config = config
         height, width = self._shape = image.shape[:2]
         step = max(math.sqrt(width * height / config.thumbnail_pixels), 2.0)
