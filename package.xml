@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>hftrack_ros</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Target tracking with frames and events for ROS 2 robots</description>
   <maintainer email="hftrack_ros@example.org">The hftrack_ros project</maintainer>
   <license>Apache-2.0</license>

@@ -1,11 +1,17 @@
 """Which files make up a bag, and which of its parts are missing."""
 
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 import yaml
 from natsort import natsorted
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 ZSTD = b"\x28\xb5\x2f\xfd"
 ROS1, MCAP, SQLITE = b"#ROSBAG", b"\x89MCAP0\r", b"SQLite "
@@ -18,13 +24,17 @@ def is_bag(path: Path) -> bool:
     """Whether this is a folder with a bag's files, or a file that starts like one."""
     if path.is_dir():
         return bool(storage_files(path))
+    return read_magic(path)[0] in (ROS1, MCAP, SQLITE)
+
+
+def read_magic(path: Path) -> tuple[bytes, bool]:
+    """The first bytes of a file's content, and whether the whole file is compressed with zstd."""
     with path.open("rb") as file:
         magic = file.read(7)
-    if magic.startswith(ZSTD):
-        from hftrack_ros.recordings.storage import Storage
-
-        return bool(Storage(path).kind)
-    return magic in (ROS1, MCAP, SQLITE)
+    if compressed := magic.startswith(ZSTD):
+        with suppress(EOFError, zstd.ZstdError), zstd.open(path) as file:
+            magic = file.read(7)
+    return magic, compressed
 
 
 def storage_files(folder: Path) -> list[Path]:

@@ -2,7 +2,6 @@
 
 import bz2
 import struct
-import sys
 from collections.abc import Callable, Iterator
 from io import BytesIO
 from pathlib import Path
@@ -12,12 +11,8 @@ import lz4.frame
 from rosbags.rosbag1.reader import Header, RecordType
 from rosbags.typesys.msg import normalize_msgtype
 
+from hftrack_ros.recordings.bag_files import zstd
 from hftrack_ros.recordings.base import Message
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 # Unlike the one-shot functions, these objects give what they can of a chunk that is cut short.
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {

@@ -14,9 +14,9 @@ from rosbags.rosbag1 import Reader as Ros1Reader
 from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
-from hftrack_ros.recordings.bag_files import MCAP, ROS1, SQLITE, ZSTD
+from hftrack_ros.recordings.bag_files import MCAP, ROS1, SQLITE, ZSTD, read_magic, zstd
 from hftrack_ros.recordings.base import DamagedRecording, Message, Topic
-from hftrack_ros.recordings.salvage import scan_mcap, scan_ros1, zstd
+from hftrack_ros.recordings.salvage import scan_mcap, scan_ros1
 from hftrack_ros.recordings.salvage_sqlite import scan_sqlite
 
 # By a file's first bytes: its name, its indexed reader, and the scan for when that fails.
@@ -32,12 +32,7 @@ class Storage:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with path.open("rb") as file:
-            magic = file.read(7)
-        self._compressed = magic.startswith(ZSTD)
-        if self._compressed:
-            with suppress(EOFError, zstd.ZstdError), zstd.open(path) as file:
-                magic = file.read(7)
+        magic, self._compressed = read_magic(path)
         self.kind, self._reader, self._scan = _FORMATS.get(magic, ("", None, None))
         self.definitions: dict[str, str] = {}  # by type, once `topics` has found them
 

@@ -1,0 +1,1 @@
+"""What the results are written as: the overlay, result files and bags."""
