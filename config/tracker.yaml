@@ -6,6 +6,10 @@
     # ---- Start-up
     # A shipped model's name or a model file.
     model: "hftrack-small"
+    # The segmentation network that keeps each target's identity, outlines it and lets one click choose it.
+    # fast runs in real time on a second core. best sees every frame, and needs a GPU to keep up. auto is fast
+    # once `hftrack download` has been run, and none until then.
+    guide: "auto"
     # auto takes a GPU if there is one.
     device: "auto"
     # CPU threads for the network; more help only on idle cores.
@@ -52,6 +56,10 @@
     skip_frames: true
     # Seconds of frames on which a target can still be set. Older ones are kept small.
     frame_history: 2.0
+    # Start a target on each thing that moves against the scene.
+    start_on_motion: false
+    # start_on_motion adds targets only while there are fewer than this.
+    motion_targets: 8
     # Bits that the camera uses of a 16-bit pixel; 0 follows the images' own range.
     image_bits: 0
     # Larger images are refused before they are decoded.

@@ -18,6 +18,7 @@ PACKAGE = "hftrack_ros"
 INPUTS = ("image", "events", "camera_info", "imu", "depth", "detections")
 ARGUMENTS = {
     "model": ("", "A shipped model's name or a model file"),
+    "guide": ("", "fast, best or none; by default fast, once `hftrack download` has been run"),
     "image_topic": ("", "Image or CompressedImage; `image` by default, or the bag's only one"),
     "events_topic": ("", "EventArray or EventPacket; `events` by default, or the bag's only one"),
     "camera_info_topic": ("", "CameraInfo, for bearings; `camera_info` beside the image topic by default"),
@@ -32,6 +33,7 @@ ARGUMENTS = {
     "cmd_vel_topic": ("", "Where follow_node sends its commands; `cmd_vel` by default"),
     "follow_params_file": ("", "follow_node's parameters"),
     "initial_box": ("", "x,y,w,h of the target in the first frame"),
+    "start_on_motion": ("", "true starts a target on each thing that moves"),
     "bag": ("", "A recording to play once the tracker is ready"),
     "rviz": ("false", "Start rviz2"),
     "rviz_frame": ("camera", "rviz's fixed frame: the image's frame_id, or one that TF connects to it"),
@@ -70,12 +72,10 @@ def nodes(context: LaunchContext) -> list[Action]:
         )
 
     parameters = parameter_file(given, "params_file")
-    if given["model"]:
-        parameters.append({"model": text("model")})
+    parameters += [{name: text(name)} for name in ("model", "guide") if given[name]]
     if given["initial_box"]:
         parameters.append({"initial_box": numbers(given["initial_box"])})
-    if given["events_only"]:
-        parameters.append({"events_only": is_on("events_only")})
+    parameters += [{name: is_on(name)} for name in ("events_only", "start_on_motion") if given[name]]
     for name in "estimate_rate", "field_of_view", "target_height":
         if given[name]:
             parameters.append({name: ParameterValue(LaunchConfiguration(name), value_type=float)})

@@ -17,7 +17,7 @@ from hftrack_ros.events.types import SECOND
 from hftrack_ros.msg import EstimateArray
 from hftrack_ros.nodes.main import ros_context
 from hftrack_ros.nodes.messages import nanoseconds, read_image
-from hftrack_ros.pipeline.overlay import draw_outlines
+from hftrack_ros.outputs.overlay import draw_outlines
 from hftrack_ros.recordings.reader import open_recording
 from hftrack_ros.recordings.video_writer import write_video
 

@@ -15,7 +15,7 @@ from hftrack_ros.engines.stopwatch import Stopwatch
 from hftrack_ros.events.decoder import EventDecoder
 from hftrack_ros.events.types import SECOND
 from hftrack_ros.models.files import SHIPPED
-from hftrack_ros.pipeline.overlay import draw_overlay
+from hftrack_ros.outputs.overlay import draw_overlay
 from hftrack_ros.pipeline.pipeline import Pipeline
 from hftrack_ros.recordings.base import Message
 from hftrack_ros.recordings.images import IMAGE, ImageDecoder, encode_image

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hftrack_ros.core.files import PathLike
-from hftrack_ros.pipeline.overlay import draw_overlay
+from hftrack_ros.outputs.overlay import draw_overlay
 from hftrack_ros.pipeline.step import Step
 from hftrack_ros.recordings.video_writer import write_video
 

@@ -26,7 +26,7 @@ def run(
     """Save a frame with pixel rulers, from which to read a --box."""
     import cv2
 
-    from hftrack_ros.pipeline.overlay import draw_outlines
+    from hftrack_ros.outputs.overlay import draw_outlines
     from hftrack_ros.pipeline.parameters import ParameterFile
     from hftrack_ros.pipeline.stills import draw_rulers, stills
 

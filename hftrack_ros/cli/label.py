@@ -39,8 +39,8 @@ def run(
     from hftrack_ros.datasets.filling import fill
     from hftrack_ros.datasets.recorded import copy_frames
     from hftrack_ros.models.files import locate
+    from hftrack_ros.outputs.result_files import check_format, write_lines
     from hftrack_ros.pipeline.parameters import ParameterFile
-    from hftrack_ros.pipeline.result_files import check_format, write_lines
     from hftrack_ros.tracking.target import State
     from hftrack_ros.tracking.tracker import Tracker
 

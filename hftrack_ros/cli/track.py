@@ -56,9 +56,9 @@ def run(
     from hftrack_ros.cli.film import overlay_video
     from hftrack_ros.events.types import SECOND
     from hftrack_ros.models.files import locate
+    from hftrack_ros.outputs.result_files import MOT, check_format, write_steps
     from hftrack_ros.pipeline.parameters import ParameterFile
     from hftrack_ros.pipeline.pipeline import Pipeline
-    from hftrack_ros.pipeline.result_files import MOT, check_format, write_steps
     from hftrack_ros.pipeline.stills import caption
     from hftrack_ros.recordings.base import DamagedRecording
     from hftrack_ros.tracking.tracker import Tracker

@@ -10,7 +10,7 @@ from hftrack_ros.core.boxes import iou
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.datasets.footage import Footage
 from hftrack_ros.datasets.tables import ABSENT
-from hftrack_ros.pipeline.result_files import Line
+from hftrack_ros.outputs.result_files import Line
 from hftrack_ros.tracking.target import State
 from hftrack_ros.tracking.tracker import Tracker
 

@@ -15,7 +15,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from hftrack_ros.msg import Target, TargetArray, View
 from hftrack_ros.nodes.base import every, spin
 from hftrack_ros.nodes.messages import image_message, read_view
-from hftrack_ros.pipeline.overlay import STATE_COLOURS, draw_overlay, status_line
+from hftrack_ros.outputs.overlay import STATE_COLOURS, draw_overlay, status_line
 from hftrack_ros.tracking.target import State
 
 JPEG_QUALITY = 75

@@ -1,1 +1,1 @@
-"""What the results are written as: the overlay, result files and bags."""
+"""What the pipeline's results become: the overlay, masks, result files and bags."""

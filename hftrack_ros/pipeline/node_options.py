@@ -11,6 +11,12 @@ class StartOptions(Strict):
     """Read once, at start-up."""
 
     model: str = Field("hftrack-small", description="A shipped model's name or a model file.")
+    guide: Literal["auto", "fast", "best", "none"] = Field(
+        "auto",
+        description="The segmentation network that keeps each target's identity, outlines it and lets one "
+        "click choose it. fast runs in real time on a second core. best sees every frame, and needs a GPU "
+        "to keep up. auto is fast once `hftrack download` has been run, and none until then.",
+    )
     device: Literal["auto", "cpu", "cuda"] = Field("auto", description="auto takes a GPU if there is one.")
     threads: int = Field(
         1, ge=1, le=64, description="CPU threads for the network; more help only on idle cores."

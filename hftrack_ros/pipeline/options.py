@@ -25,6 +25,15 @@ class Options(EventOptions):
         le=30.0,
         description="Seconds of frames on which a target can still be set. Older ones are kept small.",
     )
+    start_on_motion: bool = Field(
+        default=False, description="Start a target on each thing that moves against the scene."
+    )
+    motion_targets: int = Field(
+        default=8,
+        ge=1,
+        le=32,
+        description="start_on_motion adds targets only while there are fewer than this.",
+    )
     image_bits: int = Field(
         default=0,
         ge=0,

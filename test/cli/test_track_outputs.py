@@ -13,8 +13,8 @@ from rosbags.highlevel import AnyReader
 from hftrack_ros.datasets.catalog import open_dataset
 from hftrack_ros.events.simulator import Simulator, in_time_order
 from hftrack_ros.events.types import Events
-from hftrack_ros.pipeline.overlay import OUTLINE
-from hftrack_ros.pipeline.result_bag import FIELDS
+from hftrack_ros.outputs.overlay import OUTLINE
+from hftrack_ros.outputs.result_bag import FIELDS
 
 SPAN = "--start", 0.5, "--end", 1.0, "--box", "35,50,20,20", "--device", "cpu"
 

@@ -15,7 +15,7 @@ from vision_msgs.msg import Detection2DArray
 from visualization_msgs.msg import MarkerArray
 
 from hftrack_ros.nodes.messages import image_message, nanoseconds, read_image, stale_message
-from hftrack_ros.pipeline.overlay import STATE_COLOURS
+from hftrack_ros.outputs.overlay import STATE_COLOURS
 from hftrack_ros.tracking.target import State
 
 

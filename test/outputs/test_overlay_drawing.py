@@ -3,7 +3,7 @@ import pytest
 
 from hftrack_ros.core.boxes import Box
 from hftrack_ros.events.types import Events
-from hftrack_ros.pipeline.overlay import STATE_COLOURS, draw_overlay, status_line
+from hftrack_ros.outputs.overlay import STATE_COLOURS, draw_overlay, status_line
 from hftrack_ros.tracking.target import State, Target
 
 GREY = np.full((240, 320), 100, np.uint8)

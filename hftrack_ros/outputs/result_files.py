@@ -44,7 +44,7 @@ def write_steps(
 ) -> Iterator[Callable[["Step", int | None], None]]:
     """Yield a function that takes a step and its frame's number. Without a path, CSV is printed."""
     if path and check_format(path) in BAGS:
-        from hftrack_ros.pipeline.result_bag import write_result_bag
+        from hftrack_ros.outputs.result_bag import write_result_bag
 
         with write_result_bag(path, inputs) as write_step:
             yield lambda step, frame: write_step(step)
