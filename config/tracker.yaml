@@ -59,7 +59,7 @@
     # Start a target on each thing that moves against the scene.
     start_on_motion: false
     # start_on_motion adds targets only while there are fewer than this.
-    motion_targets: 8
+    motion_targets: 16
     # Bits that the camera uses of a 16-bit pixel; 0 follows the images' own range.
     image_bits: 0
     # Larger images are refused before they are decoded.

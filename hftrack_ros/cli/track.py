@@ -24,6 +24,9 @@ def run(
     pick: Annotated[
         bool, typer.Option("--pick", help="Choose the start and drag boxes in a window.")
     ] = False,
+    moving: Annotated[
+        bool, typer.Option("--moving", help="Start a target on each thing that moves against the scene.")
+    ] = False,
     start: Start = 0.0,
     end: End = None,
     model: Annotated[
@@ -68,7 +71,8 @@ def run(
     boxes = [parse_box(text) for text in box] if box else node.boxes
     if box and pick:
         raise HftrackError("give either --box or --pick")
-    if not (boxes or pick):
+    moving = moving or options.start_on_motion
+    if not (boxes or pick or moving):
         raise HftrackError("give a target with --box X,Y,W,H or --pick; `hftrack frame` shows the pixels")
     if out and video and out.resolve() == video.resolve():
         raise HftrackError(f"{out}: --out and --video must be different files")
@@ -76,7 +80,7 @@ def run(
     frames = recording.has_frames and not options.events_only
     if not (frames or recording.has_events):
         raise HftrackError(f"{recording.path}: has no events" + " and no frames" * (not recording.has_frames))
-    options = options.model_copy(update={"events_only": not frames})
+    options = options.model_copy(update={"events_only": not frames, "start_on_motion": moving})
     chosen = model or file.values.get("model") or ("hftrack-small" if recording.has_events else "wdt-small")
     inputs = [recording.path, params, locate(chosen), options.event_calibration, options.image_calibration]
     for path in filter(None, (out, video)):

@@ -85,7 +85,9 @@ class FrameHistory:
             self._older_bytes > _MAX_BYTES or self._older[0][0].aligned.received <= expired
         ):
             self._older_bytes -= self._older.popleft()[1]
-        while self._whole and not self._whole[0][0].aligned.received > expired:
+        while self._whole and not (
+            (oldest := self._whole[0][0].aligned).received > expired or _leads_in(oldest, aligned)
+        ):
             self._whole_bytes -= self._whole.popleft()[1]
         self._whole.append((kept, size := kept.bytes))
         self._whole_bytes += size
@@ -115,6 +117,11 @@ class FrameHistory:
                 f"{stamps[0] / SECOND:.3f} to {stamps[-1] / SECOND:.3f}"
             )
         return _led_in(frames, at)
+
+
+def _leads_in(older: Aligned, newest: Aligned) -> bool:
+    """Whether a target that starts on the newest window of events also needs this one."""
+    return newest.frame is None and 0 < newest.stamp - older.stamp < _LEAD_IN
 
 
 def _led_in(frames: list[Kept], at: int) -> list[Kept]:

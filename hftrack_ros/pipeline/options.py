@@ -29,7 +29,7 @@ class Options(EventOptions):
         default=False, description="Start a target on each thing that moves against the scene."
     )
     motion_targets: int = Field(
-        default=8,
+        default=16,
         ge=1,
         le=32,
         description="start_on_motion adds targets only while there are fewer than this.",

@@ -18,6 +18,7 @@ from hftrack_ros.events.picture import event_picture
 from hftrack_ros.events.types import Events, Frame, Packet
 from hftrack_ros.pipeline.estimates import EstimateStream
 from hftrack_ros.pipeline.history import FrameHistory
+from hftrack_ros.pipeline.movers import Movers
 from hftrack_ros.pipeline.observations import Intake
 from hftrack_ros.pipeline.options import Options
 from hftrack_ros.pipeline.requests import Requests
@@ -60,6 +61,7 @@ class Pipeline:
         self._requests = Requests(self._is_due)
         self._history = FrameHistory(self.options.frame_history if live else 0.0)
         self._stream = StreamTracker(tracker, self._intake.events_of)
+        self._movers = Movers(self._stream, self._history, self.options.motion_targets)
         self._estimates = EstimateStream(self._intake, self._changed)
         self._latest: Aligned | None = None
         self._frames_alone = ""
@@ -193,7 +195,8 @@ class Pipeline:
         for each in frames:
             self._history.append(each)
         size, starting = stream.size_for(newest), [] if newest.index else self._boxes
-        needed = newest.frame is None or (self._tracker.uses_events and (stream.targets or starting))
+        watching = stream.targets or starting or self.options.start_on_motion
+        needed = newest.frame is None or (self._tracker.uses_events and watching)
         events = self._intake.events_of(newest, size) if needed else None
         camera_motion = stream.update(newest, events, self.camera_motion)
         for box in starting:
@@ -201,6 +204,9 @@ class Pipeline:
                 stream.add(box, self._history.since(None))
             except HftrackError as error:
                 refusals.append(str(error))
+        events = events if size == newest.size else None
+        if self.options.start_on_motion:
+            self._movers.update(newest, events)
         self._estimates.answer(newest, stream.targets)
         with self._changed:
             alone = self._intake.why_alone(newest, size) if self._tracker.uses_events else ""
@@ -211,7 +217,6 @@ class Pipeline:
                 resolution_changes=int(self._latest is not None and self._latest.size != newest.size),
             )
         self._latest, self._frames_alone = newest, alone
-        events = events if size == newest.size else None
         frame = newest.frame or self._draw(newest, events)
         targets = list(stream.targets)
         return Step(
