@@ -6,6 +6,8 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(sensor_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Annotation.msg
+  msg/Annotations.msg
   msg/Estimate.msg
   msg/EstimateArray.msg
   msg/ScoreMap.msg
@@ -19,10 +21,6 @@ rosidl_generate_interfaces(${PROJECT_NAME}
 # CMake refuses to export a path inside the source tree, and NumPy's headers lie there, in .venv.
 set_property(TARGET ${PROJECT_NAME}__rosidl_generator_py PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")
 
-# rosidl has already claimed the Python package of this name, so ours is laid over it.
-ament_get_python_install_dir(python_dir)
-install(DIRECTORY hftrack_ros/ DESTINATION ${python_dir}/${PROJECT_NAME} PATTERN "*.pyc" EXCLUDE)
-install(DIRECTORY weights DESTINATION ${python_dir}/${PROJECT_NAME})
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN "*.pyc" EXCLUDE)
 
 foreach(node dv_camera follow overlay player tracker)
@@ -37,3 +35,9 @@ endif()
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()
+
+# rosidl has already claimed the Python package of this name, so ours is installed over it.
+# This must come last: from Lyrical on, ament_package() installs rosidl's empty __init__.py.
+ament_get_python_install_dir(python_dir)
+install(DIRECTORY hftrack_ros/ DESTINATION ${python_dir}/${PROJECT_NAME} PATTERN "*.pyc" EXCLUDE)
+install(DIRECTORY weights DESTINATION ${python_dir}/${PROJECT_NAME})
