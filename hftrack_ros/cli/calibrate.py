@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hftrack_ros.cli.common import Camera, EventsTopic, ImageTopic, Input, Params
+from hftrack_ros.cli.common import Camera, EventsTopic, ImageTopic, Input, Params, TimeUnit
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.core.files import check_output, output_path
 
@@ -23,6 +23,7 @@ def run(
     image_topic: ImageTopic = "",
     events_topic: EventsTopic = "",
     camera: Camera = "",
+    time_unit: TimeUnit = "",
 ) -> None:
     """Find the homography and the time offset from ten seconds of a moving scene."""
     from hftrack_ros.events.calibration.fit import calibrate
@@ -32,12 +33,18 @@ def run(
     file = ParameterFile(params)
     options = file.options
     recording = open_recording(
-        source, image_topic, events_topic, options.image_bits, options.max_megapixels, camera=camera
+        source,
+        image_topic,
+        events_topic,
+        options.image_bits,
+        options.max_megapixels,
+        camera=camera,
+        time_unit=time_unit,
     )
     if not (recording.has_frames and recording.has_events):
-        raise HftrackError(f"{source}: calibrating needs both frames and events")
+        raise HftrackError(f"{recording.path}: calibrating needs both frames and events")
     if out:
-        check_output(out, [recording.path, params, options.event_calibration, options.image_calibration])
+        check_output(out, [recording, params, options.event_calibration, options.image_calibration])
     fit = calibrate(recording.read(), options, start)
     kept = {name: value for name, value in file.values.items() if not name.endswith("_calibration")}
     found = {

@@ -30,6 +30,15 @@ End = Annotated[
 ]
 ImageTopic = Annotated[str, typer.Option(help="A bag's image topic.", show_default="the only one")]
 EventsTopic = Annotated[str, typer.Option(help="A bag's event topic.", show_default="the only one")]
+TimeUnit = Annotated[
+    str,
+    typer.Option(
+        metavar="UNIT",
+        help="The unit of the times in an event file or a list of frame times: s, ms, us or ns. "
+        "Where they differ, write events=us,frames=ms.",
+        show_default="as the file says, or else guessed",
+    ),
+]
 Params = Annotated[Path | None, typer.Option(help="The tracker node's parameter file.")]
 
 

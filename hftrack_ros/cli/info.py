@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from hftrack_ros.cli.common import Camera, End, EventsTopic, ImageTopic, Input, Start
+from hftrack_ros.cli.common import Camera, End, EventsTopic, ImageTopic, Input, Start, TimeUnit
 from hftrack_ros.core.errors import HftrackError
 
 
@@ -15,6 +15,7 @@ def run(
     image_topic: ImageTopic = "",
     events_topic: EventsTopic = "",
     camera: Camera = "",
+    time_unit: TimeUnit = "",
     start: Start = 0.0,
     end: End = None,
 ) -> None:
@@ -23,7 +24,7 @@ def run(
     from hftrack_ros.recordings.reader import open_recording
     from hftrack_ros.recordings.summary import summarise
 
-    recording = open_recording(source, image_topic, events_topic, camera=camera)
+    recording = open_recording(source, image_topic, events_topic, camera=camera, time_unit=time_unit)
     topics = recording.topics if isinstance(recording, Bag) else []
     summary: dict[str, Any] = {"kind": recording.kind, "camera": recording.camera or None}
     summary |= summarise(recording.read(start=start, end=end))

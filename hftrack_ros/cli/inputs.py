@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 
 
 def open_input(
-    source: str, options: "Options", image_topic: str, events_topic: str, camera: str
+    source: str, options: "Options", image_topic: str, events_topic: str, camera: str, time_unit: str = ""
 ) -> "Recording":
     from hftrack_ros.recordings.reader import open_recording
 
     limits = options.image_bits, options.max_megapixels, options.event_budget
-    return open_recording(source, image_topic, events_topic, *limits, camera=camera)
+    return open_recording(source, image_topic, events_topic, *limits, camera=camera, time_unit=time_unit)
 
 
 def parse_box(text: str) -> tuple[float, ...]:

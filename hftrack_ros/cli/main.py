@@ -10,6 +10,7 @@ import typer
 
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.core.extras import explain
+from hftrack_ros.core.urls import withholding_urls
 
 COMMANDS: dict[str, str] = {
     # command name: module in hftrack_ros.cli
@@ -17,6 +18,7 @@ COMMANDS: dict[str, str] = {
     "frame": "frame",
     "label": "label",
     "info": "info",
+    "download": "download",
     "calibrate": "calibrate",
     "train": "train",
     "eval": "eval",
@@ -61,12 +63,13 @@ def _expand_home(argument: str) -> str:
 
 def main(args: list[str] | None = None) -> None:
     """Run a command. Bad input and file-system failures end in one line and exit status 1."""
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # we name a bad file ourselves
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # Our own message names a bad file.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     args = [_expand_home(each) for each in (sys.argv[1:] if args is None else args)]
     command = args[0] if args else None
     try:
-        build_app(command)(args, prog_name="hftrack")
+        with withholding_urls(args) as shown:
+            build_app(command)(shown, prog_name="hftrack")
     except (HftrackError, OSError, ModuleNotFoundError) as error:
         cause = explain(error, command) if isinstance(error, ModuleNotFoundError) else error
         print(f"hftrack: error: {cause}", file=sys.stderr)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hftrack_ros.cli.common import Camera, Input
+from hftrack_ros.cli.common import Camera, Input, TimeUnit
 
 
 def run(
@@ -20,12 +20,13 @@ def run(
         typer.Option("--wait", help="Wait for a subscriber to the images for as long as it takes, not 3 s."),
     ] = False,
     camera: Camera = "",
+    time_unit: TimeUnit = "",
 ) -> None:
     """Publish a recording as ROS 2 topics: a bag under its own names, anything else as /image and /events."""
     from hftrack_ros.nodes.main import ros_context
     from hftrack_ros.recordings.reader import open_recording
 
-    recording = open_recording(source, camera=camera)
+    recording = open_recording(source, camera=camera, time_unit=time_unit)
     with suppress(KeyboardInterrupt), ros_context([]):
         from hftrack_ros.nodes.player_node import play_all
 

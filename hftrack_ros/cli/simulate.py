@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hftrack_ros.cli.common import Camera, ImageTopic, progress_bar
+from hftrack_ros.cli.common import Camera, ImageTopic, TimeUnit, progress_bar
 
 
 def run(
@@ -23,6 +23,7 @@ def run(
     seed: Annotated[int, typer.Option(min=0, help="Picks the sensor's mismatch and noise.")] = 0,
     image_topic: ImageTopic = "",
     camera: Camera = "",
+    time_unit: TimeUnit = "",
 ) -> None:
     """Turn a video into a bag with its frames and simulated events."""
     from hftrack_ros.core.errors import HftrackError
@@ -33,10 +34,10 @@ def run(
     from hftrack_ros.recordings.writer import write_bag
 
     simulator = Simulator(Sensor(threshold, noise_hz=noise_hz, hot_share=hot_share), seed, substeps)
-    recording = open_recording(source, image_topic, camera=camera)
+    recording = open_recording(source, image_topic, camera=camera, time_unit=time_unit)
     if not recording.has_frames:
-        raise HftrackError(f"{source}: has no frames to simulate events from")
-    check_output(out, [recording.path])
+        raise HftrackError(f"{recording.path}: has no frames to simulate events from")
+    check_output(out, [recording])
     if out.exists():
         raise HftrackError(f"{out}: exists already; give a new name for the bag's folder")
     frames = (item for item in recording.read(events=False) if isinstance(item, Frame))

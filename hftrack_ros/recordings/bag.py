@@ -11,7 +11,7 @@ from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.events.codecs import event_array
 from hftrack_ros.events.decoder import PACKED_TYPES, EventDecoder, is_event_type
 from hftrack_ros.events.types import SECOND
-from hftrack_ros.recordings.bag_files import find_parts
+from hftrack_ros.recordings.bag_files import belongs_to_bag, find_parts
 from hftrack_ros.recordings.base import (
     EVENT_ARRAY,
     DamagedRecording,
@@ -65,6 +65,9 @@ class Bag(Recording):
     @property
     def topics(self) -> list[Topic]:
         return self._topics
+
+    def would_read(self, path: Path) -> bool:
+        return belongs_to_bag(path, self.path.resolve())
 
     def image_topic(self) -> Topic:
         """The topic that frames are read from."""

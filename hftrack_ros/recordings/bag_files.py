@@ -44,6 +44,19 @@ def storage_files(folder: Path) -> list[Path]:
     return natsorted(f for f in files if f.name[0] != "." and f.with_suffix("") not in files)
 
 
+def belongs_to_bag(path: Path, bag: Path) -> bool:
+    """Whether this file is, or would be, a part of the bag. Both paths are absolute.
+
+    One file of a bag's folder stands for all of it here, so that its other parts are safe too.
+    """
+    if bag.is_dir():
+        named = path.name == "metadata.yaml" or path.name.lower().removesuffix("-wal").endswith(_SUFFIXES)
+        return (named and path.parent == bag) or path in map(Path.resolve, storage_files(bag))
+    metadata = bag.with_name("metadata.yaml")
+    parts = find_parts(bag.parent)[0] if metadata.is_file() else []
+    return path == Path(f"{bag}-wal") or (bag in parts and path in (metadata, *parts))
+
+
 def find_parts(path: Path) -> tuple[list[Path], list[str]]:
     """A bag's files in order, and the names of those that its metadata or their numbers say are missing."""
     if not path.is_dir():

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hftrack_ros.core.errors import HftrackError
+from hftrack_ros.core.files import Reader
 from hftrack_ros.events.types import SECOND, Frame, Packet
 from hftrack_ros.recordings.images import IMAGE, encode_image
 from hftrack_ros.recordings.span import LEAD_IN, Span
@@ -63,13 +64,21 @@ class Recording(ABC):
     live = False  # a webcam or a stream, which can be read only as it comes
     camera = ""  # the chosen one, in a file that names its cameras
     frame_count: int | None = None  # as the file states it, for progress bars
+    folder_layout: Reader | None = None  # which files count, if the recording is a folder of files
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.notes: list[str] = []
         # These two are set by the time that `read` gives its first item.
         self.origin = 0  # the stamp that `start` and `end` count from
-        self.frames_before = 0  # `start`
+        self.frames_before = 0  # the number of frames before `start`
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def would_read(self, path: Path) -> bool:
+        """Whether a file or folder at this absolute path is read, or would be read if it were there."""
+        return self.folder_layout is not None and self.folder_layout.would_read(path)
 
     def read(
         self,

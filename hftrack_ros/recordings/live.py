@@ -1,17 +1,19 @@
 """Webcams and stream URLs."""
 
+import os
 import re
 import signal
 import threading
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 
 from hftrack_ros.core.errors import HftrackError
+from hftrack_ros.core.signals import handling
+from hftrack_ros.core.urls import hide_url, is_url, whole_url
 from hftrack_ros.events.types import SECOND, Frame
 from hftrack_ros.recordings.base import Items, Reading, Recording
 from hftrack_ros.recordings.images import ImageDecoder
@@ -26,15 +28,16 @@ _MOTION_JPEG = int.from_bytes(b"MJPG", "little")
 
 def is_live(source: str) -> bool:
     """Whether this is a URL, a video device, or a number that names no file."""
-    named = re.match(r"[a-z][a-z0-9+]+://|/dev/video\d+$|/dev/v4l/", source, re.IGNORECASE)
-    return bool(named) or (bool(re.fullmatch("[0-9]{1,2}", source)) and not Path(source).exists())
+    if re.match(r"/dev/video\d+$|/dev/v4l/", source):
+        return True
+    return bool(is_url(source) or re.fullmatch("[0-9]{1,2}", source)) and not os.path.exists(source)
 
 
 class _Name(type(Path())):  # type: ignore[misc]
     """A URL where a path is expected. Printed, it keeps its two slashes."""
 
     def __str__(self) -> str:
-        return re.sub(r"^(\w+):/", r"\1://", super().__str__())
+        return re.sub(r"^([\w+.-]+):/", r"\1://", super().__str__())
 
 
 class Live(Recording):
@@ -43,14 +46,16 @@ class Live(Recording):
     has_frames = live = True
 
     def __init__(self, source: str, max_megapixels: float) -> None:
-        self._is_url = "://" in source
-        self.kind, self._source = "stream" if self._is_url else "webcam", source
-        # Passwords and tokens stay out of messages.
-        name = re.sub(r"(?<=://).*@|\?[^@]*$", "", source) if self._is_url else source
-        super().__init__(_Name(f"/dev/video{source}" if source.isdigit() else name))
+        self._is_url, self._source = is_url(source), whole_url(source)
+        self.kind = "stream" if self._is_url else "webcam"
+        super().__init__(_Name(f"/dev/video{source}" if source.isdigit() else hide_url(source)))
         self._limit = ImageDecoder(max_megapixels=max_megapixels)
         if not self._is_url and not self.path.exists():
             raise HftrackError(f"{source}: no such file, folder or webcam")
+
+    def would_read(self, path: Path) -> bool:
+        scheme, _, file = self._source.partition("://")
+        return scheme.lower() == "file" and Path(file).resolve() == path
 
     def _open(self) -> cv2.VideoCapture:
         if self._is_url:
@@ -67,7 +72,8 @@ class Live(Recording):
     def _items(self, reading: Reading) -> Items:
         receiver = _Receiver(self._open(), self._is_url)
         try:
-            with _stopping(receiver.stop):
+            # These signals end the stream as its own end would, so that what was tracked is kept.
+            with handling((signal.SIGINT, signal.SIGTERM, signal.SIGHUP), lambda _: receiver.stop.set()):
                 for frame in receiver.frames():
                     self._limit.check_size(*frame.size)
                     yield frame
@@ -146,15 +152,3 @@ class _Receiver(threading.Thread):
         self.dropped += count
         for _ in range(count):
             self._waiting.popleft()
-
-
-@contextmanager
-def _stopping(stop: threading.Event) -> Iterator[None]:
-    """Ctrl-C and SIGTERM end the stream as its own end would, so that what was tracked is kept."""
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

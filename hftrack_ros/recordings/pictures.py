@@ -71,13 +71,13 @@ class ImageFolder(Recording):
 
     kind, has_frames = "image folder", True
 
-    def __init__(self, path: Path, bits: int, max_megapixels: float) -> None:
+    def __init__(self, path: Path, bits: int, max_megapixels: float, unit: int = 0) -> None:
         super().__init__(path)
         files, self._limits = list_images(path), (bits, max_megapixels)
         with suppress(OSError, Image.DecompressionBombError), Image.open(files[0], formats=["TIFF"]) as first:
             if getattr(first, "is_animated", False):
                 raise HftrackError(f"{files[0]}: has several pages; give this file, not its folder")
-        stamped = stamped_images(path, files, self.tell)
+        stamped = stamped_images(path, files, unit, self.tell)
         self.stamped = stamped is not None
         self._files, self._stamps = stamped or (files, [_steady(index) for index in range(len(files))])
         self.frame_count = len(self._files)

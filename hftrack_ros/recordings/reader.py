@@ -1,4 +1,4 @@
-"""The front door to every kind of recording. Each reader is imported only when its kind is met."""
+"""Opens every kind of recording. Each reader is imported only when it is needed."""
 
 import math
 import os
@@ -10,20 +10,19 @@ from natsort import natsorted
 
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.core.files import PathLike
+from hftrack_ros.core.urls import hide_url
 from hftrack_ros.events.types import MAX_MEGAPIXELS
 from hftrack_ros.recordings.bag_files import is_bag
 from hftrack_ros.recordings.base import Recording
+from hftrack_ros.recordings.folder_layout import FolderLayout
 from hftrack_ros.recordings.live import Live, is_live
-from hftrack_ros.recordings.pictures import ImageFolder, TiffStack, find_images
+from hftrack_ros.recordings.pictures import ImageFolder, TiffStack
+from hftrack_ros.recordings.time_units import TimeUnits
 from hftrack_ros.recordings.video import Video
 
 if TYPE_CHECKING:
     from hftrack_ros.recordings.event_files.base import EventFile
 
-_EVENT_FILES = tuple(
-    f"events.{suffix}" for suffix in ("npz", "npy", "h5", "hdf5", "raw", "dat", "txt", "csv")
-)
-_FRAME_FOLDERS = ("frames", "images", "img", "img1", "imgs", "rgb", "data")
 # By their first bytes: kinds that are not read, and what to do.
 _FOREIGN = {
     rb"#!AER-DAT[123]": "is AEDAT 1, 2 or 3, and only aedat4 is read: "
@@ -45,28 +44,31 @@ def open_recording(
     max_megapixels: float = MAX_MEGAPIXELS,
     event_budget: float = math.inf,
     camera: str = "",
+    time_unit: str = "",
 ) -> Recording:
     """A file, a folder, a webcam or a stream URL. Files are told apart by content, not by suffix.
 
     The topics apply to bags. `camera` is part of a camera's name, or of its topics'; where there are cameras
     but no topics, either topic serves for it too. `bits` and `max_megapixels` go to `ImageDecoder`, and the
-    budget to `EventDecoder`.
+    budget to `EventDecoder`. `time_unit` is for `TimeUnits.parse`.
     """
+    units = TimeUnits.parse(time_unit)
     if isinstance(source, str) and is_live(source):
         return Live(source, max_megapixels)
     path = Path(os.path.expanduser(source))
     if path.name == "metadata.yaml" and path.exists():
         path = path.parent
     if not path.is_dir() and not path.is_file():
-        raise HftrackError(f"{path}: no such file or folder")
+        raise HftrackError(f"{hide_url(str(path))}: no such file or folder")
     if is_bag(path):
         from hftrack_ros.recordings.bag import Bag
 
         bag = Bag(path, image_topic, events_topic, camera, bits, max_megapixels, event_budget)
-        if bag.has_frames or bag.has_events or not (_image_folder(path) or _event_file(path)):
-            return bag  # else it holds results, and was written into a folder of footage
+        layout = FolderLayout(path)
+        if bag.has_frames or bag.has_events or not (layout.images or layout.events):
+            return bag  # Otherwise the bag holds results, and was written into a folder of footage.
     camera = camera or events_topic or image_topic
-    recording = (_open_folder if path.is_dir() else _open_file)(path, camera, bits, max_megapixels)
+    recording = (_open_folder if path.is_dir() else _open_file)(path, camera, bits, max_megapixels, units)
     if camera and not recording.camera:
         raise HftrackError(
             f"{path}: is not a bag or a stereo file, so it has no topics or cameras to choose from"
@@ -74,7 +76,7 @@ def open_recording(
     return recording
 
 
-def _open_file(path: Path, camera: str, bits: int, max_megapixels: float) -> Recording:
+def _open_file(path: Path, camera: str, bits: int, max_megapixels: float, units: TimeUnits) -> Recording:
     head = _head(path)
     if head.startswith(b"#!AER-DAT"):
         from hftrack_ros.recordings.aedat4 import Aedat4
@@ -82,24 +84,26 @@ def _open_file(path: Path, camera: str, bits: int, max_megapixels: float) -> Rec
         return Aedat4(path, camera, bits)
     if head.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
         return TiffStack(path, bits, max_megapixels)
-    return _open_events(path, camera, bits, max_megapixels) or Video(path, max_megapixels, bits)
+    return _open_events(path, camera, bits, max_megapixels, units) or Video(path, max_megapixels, bits)
 
 
-def _open_events(path: Path, camera: str, bits: int, max_megapixels: float) -> "EventFile | None":
+def _open_events(
+    path: Path, camera: str, bits: int, max_megapixels: float, units: TimeUnits
+) -> "EventFile | None":
     head = _head(path)
     if head.startswith(b"\x89HDF"):
         from hftrack_ros.recordings.event_files.hdf5 import Hdf5File
 
-        return Hdf5File(path, camera, bits, max_megapixels)
+        return Hdf5File(path, camera, bits, max_megapixels, units)
     if head.startswith((b"\x93NUMPY", b"PK\3\4")):
         from hftrack_ros.recordings.event_files.arrays import NumpyFile
 
-        return NumpyFile(path)
+        return NumpyFile(path, units.events)
     numbers = re.search(rb"(?m)^\W*\d[-+\d.eE]*[ \t,;\"]+\d", head)
     if numbers and not re.search(rb"[\0-\x08]", head):
         from hftrack_ros.recordings.event_files.text import TextFile
 
-        return TextFile(path)
+        return TextFile(path, units.events)
     if head.startswith(b"% "):
         from hftrack_ros.recordings.event_files.prophesee import open_prophesee
 
@@ -107,39 +111,29 @@ def _open_events(path: Path, camera: str, bits: int, max_megapixels: float) -> "
     return None
 
 
-def _open_folder(path: Path, camera: str, bits: int, max_megapixels: float) -> Recording:
+def _open_folder(path: Path, camera: str, bits: int, max_megapixels: float, units: TimeUnits) -> Recording:
     """Images, an event file, or both. The images may be in a subfolder, which stands for the whole."""
-    outer = path.resolve().parent
-    root = outer if path.resolve().name in _FRAME_FOLDERS and _event_file(outer) else path
-    folder, file = _image_folder(path), _event_file(root)
-    frames = folder and ImageFolder(folder, bits, max_megapixels)
+    layout = FolderLayout(path)
+    file, frames = (
+        layout.events,
+        layout.images and ImageFolder(layout.images, bits, max_megapixels, units.frames),
+    )
     if frames and file and not frames.stamped:
         frames.tell(
             f"{file.name} is not used, because nothing gives the images' times; see docs/recordings.md"
         )
     elif file:
-        if not (events := _open_events(file, camera, bits, max_megapixels)):
+        if not (events := _open_events(file, camera, bits, max_megapixels, units)):
             raise HftrackError(f"{file}: is no kind of event file; docs/recordings.md lists what can be read")
-        events.path = root
+        events.path, events.folder_layout = layout.root, layout
         if frames:
             events.add_frames(frames)
         return events
     if not frames:
         held = ", ".join(natsorted(each.name for each in path.iterdir())[:5]) or "nothing"
         raise HftrackError(f"{path}: the folder holds no images, events or bag's files, but {held}")
-    frames.path = path
+    frames.path, frames.folder_layout = path, layout
     return frames
-
-
-def _image_folder(path: Path) -> Path | None:
-    """One image beside the frames' folder or the events is a preview, as from `hftrack frame`."""
-    inner = next(filter(find_images, (path / name for name in _FRAME_FOLDERS)), None)
-    least = 2 if inner or _event_file(path) else 1
-    return path if len(find_images(path)) >= least else inner
-
-
-def _event_file(folder: Path) -> Path | None:
-    return next((folder / name for name in _EVENT_FILES if (folder / name).is_file()), None)
 
 
 def _head(path: Path) -> bytes:

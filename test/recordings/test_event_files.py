@@ -187,7 +187,7 @@ def test_nanoseconds_of_a_busy_camera_are_known_after_the_first_block_and_a_doub
     events = scene(span=SECOND // 5)
     np.savez(file := tmp_path / "events.npz", t=events.t, x=events.x, y=events.y, p=events.p)
     found = contents(file)
-    assert table(found.events) == table(events) and any("in ns" in note for note in found.recording.notes)
+    assert table(found.events) == table(events) and "as nanoseconds" in found.recording.notes[0]
 
 
 def test_a_zip_of_a_folder_is_called_an_archive(tmp_path):

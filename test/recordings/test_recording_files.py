@@ -17,10 +17,10 @@ from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.core.files import output_path
 from hftrack_ros.events.codecs import event_array
 from hftrack_ros.events.types import SECOND, Events, Frame
+from hftrack_ros.recordings.bag_files import zstd
 from hftrack_ros.recordings.base import EVENT_ARRAY, DamagedRecording
 from hftrack_ros.recordings.images import COMPRESSED_IMAGE, IMAGE, encode_image
 from hftrack_ros.recordings.reader import open_recording
-from hftrack_ros.recordings.salvage import zstd
 from hftrack_ros.recordings.video_writer import write_video
 from hftrack_ros.recordings.writer import DEFINITIONS, typestore, write_bag
 

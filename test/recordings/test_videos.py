@@ -249,7 +249,9 @@ def test_a_stream_is_read_to_its_end_and_its_password_is_not_shown(tmp_path):
     assert found.recording.live and not found.damage
     with serving("text/html", [b"<p>Sign in</p>"]) as url, pytest.raises(HftrackError) as refusal:
         contents(url)
-    assert str(refusal.value).startswith(url.replace("me:secret@", "").removesuffix("?token=secret") + ": ")
+    assert str(refusal.value).startswith(
+        url.replace("me:secret@", "").removesuffix("/camera?token=secret") + ": "
+    )
 
 
 def test_ctrl_c_ends_a_stream_as_its_end_would():

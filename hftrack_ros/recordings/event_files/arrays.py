@@ -29,8 +29,8 @@ class NumpyFile(ColumnFile):
 
     kind = "NumPy events"
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path, unit: int) -> None:
+        super().__init__(path, unit)
         self._members: list[str | None] = [None]
         self._fields: list[str] | list[int] | None = None  # of the one array
         try:

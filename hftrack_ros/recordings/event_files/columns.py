@@ -1,10 +1,10 @@
 """Events as plain columns of numbers: which column is which, and in what unit the times are."""
 
-import re
 from abc import abstractmethod
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -12,14 +12,8 @@ from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.events.types import MILLISECOND, SECOND, Events
 from hftrack_ros.recordings.base import Reading
 from hftrack_ros.recordings.event_files.base import Block, Blocks, EventFile
+from hftrack_ros.recordings.time_units import UNITS, guessed
 
-UNITS = {"s": SECOND, "ms": MILLISECOND, "us": 1000, "ns": 1}
-_SPELT = {
-    "s": r"s|sec(ond)?s?",
-    "ms": r"ms|m(illi)?sec(ond)?s?",
-    "us": r"[uµμ]s|(u|micro)sec(ond)?s?",
-    "ns": r"ns|n(ano)?sec(ond)?s?",
-}
 _FOR_UNIT = 2**21  # times that are looked at, while they could be in either of two units
 _TIMES = ("t", "ts", "time", "times", "timestamp", "timestamps", "stamp")
 _NAMES = (
@@ -30,11 +24,6 @@ _NAMES = (
 )
 
 Columns = Generator[Sequence[np.ndarray], None, None]  # blocks of t, x, y and p, as they are stored
-
-
-def unit_named(word: str) -> str:
-    """The key of `UNITS` that a word such as `seconds` or `µs` means; empty if none."""
-    return next((unit for unit, spelt in _SPELT.items() if re.fullmatch(spelt, word.strip().lower())), "")
 
 
 def find_names(names: Iterable[str]) -> list[str] | None:
@@ -58,9 +47,9 @@ def find_columns(rows: np.ndarray) -> list[int] | None:
 
 
 def time_unit(t: np.ndarray) -> tuple[int, bool]:
-    """Nanoseconds in one unit of these times, and whether that is in doubt.
+    """Nanoseconds in one unit of these times, and whether that is a guess.
 
-    They are seconds if they have fractions, and else microseconds as a rule.
+    Dates show their unit. Other times are seconds if they have fractions, and else microseconds as a rule.
     """
     t = t[np.isfinite(t)]
     if not len(t):
@@ -69,15 +58,12 @@ def time_unit(t: np.ndarray) -> tuple[int, bool]:
     if first >= 1e15:  # since 1970
         return 1000 if first < 1e17 else 1, False
     if t.dtype.kind == "f" and (t % 1).any():
-        if first >= 1e11:
-            return MILLISECOND, True
-        # As seconds, they would be under ten events a second.
-        return SECOND, 2 * span > max(100, len(t) / 10)
-    # Cameras tick in microseconds, and even their noise is hundreds of events a second.
-    seconds, whole_microseconds = 2 * span / 1e6, _in_thousands(t)
-    if seconds > 100 and len(t) / seconds < (1e5 if whole_microseconds else 100):
+        return MILLISECOND if first >= 1e11 else SECOND, not 1e9 <= first < 4e9
+    # Cameras tick in microseconds, and send from hundreds of events a second to a thousand million.
+    seconds = 2 * span / 1e6
+    if seconds > 100 and len(t) / seconds < (1e5 if _in_thousands(t) else 100):
         return 1, True
-    return 1000, seconds > 10 and len(t) / seconds < (1e5 if whole_microseconds else 1e4)
+    return MILLISECOND if seconds > 0 and len(t) / seconds > 2e9 else 1000, True
 
 
 def _in_thousands(t: np.ndarray) -> bool:
@@ -106,6 +92,11 @@ class ColumnFile(EventFile):
     time_name = "t"  # which may end in its unit
     offset = 0  # nanoseconds to add
 
+    def __init__(self, path: Path, unit: int) -> None:
+        """`unit` is that of the times, in nanoseconds, or 0 if the user has not given one."""
+        super().__init__(path)
+        self._given_unit = unit
+
     @abstractmethod
     def _columns(self, reading: Reading) -> Columns:
         """Blocks of the four columns."""
@@ -113,20 +104,17 @@ class ColumnFile(EventFile):
     @cached_property
     def unit(self) -> int:
         """Of the file's times, in nanoseconds."""
-        if unit := UNITS.get(self.time_name.lower().partition("_")[2]):
+        if unit := self._given_unit or UNITS.get(self.time_name.lower().partition("_")[2]):
             return unit
-        unit, doubt, t = 1000, False, np.empty(0, bool)
+        unit, is_guess, t = 1000, False, np.empty(0, bool)
         with closing(self._columns(Reading(False, True))) as blocks:
             for block in blocks:
-                unit, doubt = time_unit(t := np.concatenate([t, self._numbers(block)[0]]))
+                unit, is_guess = time_unit(t := np.concatenate([t, self._numbers(block)[0]]))
                 # A busy camera's first nanoseconds look like a quiet one's microseconds.
                 if unit != 1000 or len(t) >= _FOR_UNIT or not _in_thousands(t):
                     break
-        if doubt:
-            name = next(name for name in UNITS if UNITS[name] == unit)
-            self.tell(
-                f"the events' times are taken to be in {name}; to be sure, name them t_s, t_ms, t_us or t_ns"
-            )
+        if is_guess:
+            self.tell(guessed("events", unit))
         return unit
 
     def _numbers(self, columns: Sequence[np.ndarray]) -> Sequence[np.ndarray]:

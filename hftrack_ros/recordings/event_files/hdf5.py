@@ -23,10 +23,10 @@ from hftrack_ros.recordings.event_files.columns import (
     find_names,
     lies_across,
     to_nanoseconds,
-    unit_named,
 )
 from hftrack_ros.recordings.images import ImageDecoder
 from hftrack_ros.recordings.intensity import IntensityRange
+from hftrack_ros.recordings.time_units import TimeUnits, unit_named
 
 _ECF = 0x8ECF  # the id of Prophesee's filter
 _ERRORS = (OSError, RuntimeError, KeyError)
@@ -46,8 +46,8 @@ class Hdf5File(ColumnFile):
 
     kind = "HDF5 events"
 
-    def __init__(self, path: Path, camera: str, bits: int, max_megapixels: float) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path, camera: str, bits: int, max_megapixels: float, units: TimeUnits) -> None:
+        super().__init__(path, units.events)
         with _opened(path) as file:
             found = dict(_find_events(file))
             if not found:
@@ -62,7 +62,7 @@ class Hdf5File(ColumnFile):
             except (ValueError, TypeError, IndexError, OverflowError) as error:
                 raise HftrackError(f"{path}: its width, height and t_offset must be numbers") from error
             if frames := _find_frames(node.parent):
-                self.add_frames(_Frames(path, *frames, self, bits, max_megapixels))
+                self.add_frames(_Frames(path, *frames, units.frames or self.unit, bits, max_megapixels))
 
     def _check_filters(self, datasets: list[Any]) -> None:
         for settings in (dataset.id.get_create_plist() for dataset in datasets):
@@ -176,12 +176,12 @@ class _Frames(Recording):
         path: Path,
         places: list[tuple[str, Any]],
         times: np.ndarray,
-        events: ColumnFile,
+        unit: int,
         bits: int,
         max_megapixels: float,
     ) -> None:
         super().__init__(path)
-        self._places, self._stamps = places, to_nanoseconds(times.ravel(), events.unit).tolist()
+        self._places, self._stamps = places, to_nanoseconds(times.ravel(), unit).tolist()
         self._bits, self._limit = bits, ImageDecoder(max_megapixels=max_megapixels)
         self.frame_count = len(places)
 

@@ -16,8 +16,8 @@ from hftrack_ros.recordings.event_files.columns import (
     Columns,
     find_columns,
     find_names,
-    unit_named,
 )
+from hftrack_ros.recordings.time_units import unit_named
 
 _BLOCK_BYTES = 2**19
 _HEAD_LINES = 1000
@@ -35,8 +35,8 @@ class TextFile(ColumnFile):
 
     kind = "text events"
 
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path, unit: int) -> None:
+        super().__init__(path, unit)
         self._start, self._first_line, titles = 0, 1, []
         with path.open("rb") as file:
             head = file.read(2**16)
