@@ -1,13 +1,15 @@
 """`hftrack label`: from a few key boxes to a label for every frame."""
 
 import sys
+from contextlib import ExitStack
 from itertools import chain, groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hftrack_ros.cli.common import Camera, ImageTopic, Input, Params, progress_bar
+from hftrack_ros.cli.checks import check_apart, guide_note
+from hftrack_ros.cli.common import Camera, ImageTopic, Input, Params, TimeUnit, progress_bar
 from hftrack_ros.cli.inputs import open_input
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.core.files import check_output, output_path
@@ -30,31 +32,48 @@ def run(
         typer.Option("--pick", help="First draw or change key boxes in a window, and save them as KEYS."),
     ] = False,
     model: Annotated[str, typer.Option(metavar="NAME_OR_FILE", help="The model that tracks.")] = "wdt-small",
+    guide: Annotated[
+        str | None,
+        typer.Option(
+            help="The network that keeps each target's identity: best gives the best labels; fast, none, or "
+            "auto, which is fast once `hftrack download` has been run.",
+            show_default="auto",
+        ),
+    ] = None,
+    video: Annotated[
+        Path | None, typer.Option(help="A video with the labels drawn in, to check them.")
+    ] = None,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
     params: Params = None,
     image_topic: ImageTopic = "",
     camera: Camera = "",
+    time_unit: TimeUnit = "",
 ) -> None:
     """Label the frames between key boxes by tracking both ways, and list those to check."""
+    from hftrack_ros.cli.film import labelled_pictures
     from hftrack_ros.datasets.filling import fill
     from hftrack_ros.datasets.recorded import copy_frames
+    from hftrack_ros.engines.guide.load import resolve_guide
     from hftrack_ros.models.files import locate
     from hftrack_ros.outputs.result_files import check_format, write_lines
     from hftrack_ros.pipeline.parameters import ParameterFile
+    from hftrack_ros.recordings.video_writer import write_video
     from hftrack_ros.tracking.target import State
     from hftrack_ros.tracking.tracker import Tracker
 
     check_format(out, bags=False)
     file = ParameterFile(params)
-    recording = open_input(source, file.options, image_topic, "", camera)
+    recording = open_input(source, file.options, image_topic, "", camera, time_unit)
     if not recording.has_frames or recording.live:
         raise HftrackError(f"{recording.path}: labels need a recording with frames")
-    if out.resolve() == keys.resolve():
-        raise HftrackError(f"{out}: --out and --keys must be different files")
+    check_apart({"--out": out, "--keys": keys, "--video": video})
     # Labels in a recording's folder are no part of it.
     beside = recording.path.is_dir() and out.name.lower() in ("labels.csv", "gt.txt")
-    inputs = [keys, params, locate(model), None if beside else recording.path]
+    inputs = [keys, params, locate(model), None if beside else recording]
     check_output(out, inputs)
+    if video:
+        check_output(video, [*inputs, recording])
+    asked = guide or file.node.guide
     if pick:
         _pick(recording, file.options, keys)
     boxes = _read_keys(keys)
@@ -62,10 +81,17 @@ def run(
     tracker.settings = file.settings
     frames = [frame for each in boxes.values() for frame in each]
     total = sum(max(each) - min(each) for each in boxes.values())
-    with write_lines(out, inputs) as write, progress_bar("Tracking", total) as advance:
-        footage = copy_frames(recording, range(min(frames), max(frames) + 1))
+    with ExitStack() as outputs:
+        write = outputs.enter_context(write_lines(out, inputs))
+        film = outputs.enter_context(write_video(video, [*inputs, recording])) if video else None
+        advance = outputs.enter_context(progress_bar("Tracking", total))
+        footage = copy_frames(recording, span := range(min(frames), max(frames) + 1))
         lines = {id: list(fill(tracker, footage, each, id, advance)) for id, each in boxes.items()}
-        write(sorted(chain(*lines.values()), key=lambda line: (line.frame, line.id)))
+        write(in_order := sorted(chain(*lines.values()), key=lambda line: (line.frame, line.id)))
+        if film:
+            for picture, stamp in labelled_pictures(footage, span, in_order):
+                film(picture, stamp)
+    print(guide_note(asked, resolve_guide(asked)), file=sys.stderr)
     for id, each in lines.items():
         doubtful = [line.frame or 0 for line in each if line.state == State.UNCERTAIN]
         print(f"id {id}: {len(each) - len(doubtful)} frames labelled from {len(boxes[id])} keys")

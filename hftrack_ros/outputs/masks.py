@@ -1,11 +1,15 @@
 """The targets' masks in the pixels of a frame."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 import cv2
 import numpy as np
 
+from hftrack_ros.core.errors import HftrackError
+from hftrack_ros.core.files import PathLike, check_output, output_path
 from hftrack_ros.core.masks import Mask
 from hftrack_ros.tracking.target import State, Target
 
@@ -24,6 +28,22 @@ def label_image(targets: Iterable[Target], size: tuple[int, int]) -> np.ndarray:
             part = labels[top : top + len(inside), left : left + inside.shape[1]]
             part[inside] = (target.id - 1) % _LABELS + 1
     return labels
+
+
+@contextmanager
+def write_masks(folder: Path, inputs: list[PathLike | None]) -> Iterator[Callable[[np.ndarray, int], None]]:
+    """Yield a function that saves a label image as a PNG file under its number, in a new or empty folder."""
+    check_output(folder, inputs)
+    empty = folder.is_dir() and not any(folder.iterdir())
+    if folder.exists() and not empty:
+        raise HftrackError(f"{folder}: exists already; the masks need a new or empty folder")
+
+    def write(labels: np.ndarray, number: int) -> None:
+        (scratch / f"{number:06}.png").write_bytes(cv2.imencode(".png", labels)[1].data)
+
+    with nullcontext(folder) if empty else output_path(folder, inputs) as scratch:
+        scratch.mkdir(exist_ok=True)
+        yield write
 
 
 def outline(mask: Mask, size: tuple[int, int]) -> list[np.ndarray]:

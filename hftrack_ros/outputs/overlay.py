@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 
 from hftrack_ros.events.types import Events
+from hftrack_ros.outputs.masks import outline
+from hftrack_ros.pipeline.picking import Detection
 from hftrack_ros.tracking.target import State, Target
 
 Colour = tuple[int, int, int]  # BGR
@@ -18,6 +20,8 @@ STATE_COLOURS: dict[State, Colour] = {
 _EVENT_COLOURS = np.array([(255, 130, 30), (60, 60, 255)], np.uint16)  # OFF blue, ON red
 OUTLINE: Colour = (255, 0, 255)
 _TRAIL: Colour = (255, 255, 0)
+_DETECTION: Colour = (255, 200, 120)
+_WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
 _EVENTS_PER_PIXEL = 0.08  # more than this would hide the frame
 _MAX_EVENTS = 60_000  # bounds the time on a large frame
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -30,12 +34,15 @@ def draw_overlay(
     status: str = "",
     score_maps: bool = True,
     between: Iterable[Sequence[float]] = (),
+    detections: Iterable[Detection] = (),
+    corner: Sequence[float] = (),
 ) -> np.ndarray:
     """A BGR copy of a grey or BGR frame, of the same size, with everything drawn on it.
 
-    Boxes are coloured by state and labelled with id, state and score. Each target's score map stands along
-    the top edge, and `status` (see `status_line`) along the bottom. Events are in image pixels.
-    The boxes `between` this frame and the one before leave a trail of their centres.
+    Boxes are coloured by state and labelled with id, state and confidence, and masks are outlined in white.
+    Each target's score map stands along the top edge, and `status` (see `status_line`) along the bottom.
+    Events are in image pixels. The boxes `between` this frame and the one before leave a trail of their
+    centres. `detections` get thin blue boxes, and the first `corner` of a box gets lines through it.
     """
     canvas, unit = _canvas(image)
     if events is not None and len(events):
@@ -45,10 +52,14 @@ def draw_overlay(
         _draw_score_map(canvas, target, slot, unit)
     for x, y, w, h in between:
         cv2.circle(canvas, _pixel(x + w / 2, y + h / 2), round(1.5 * unit), _TRAIL, cv2.FILLED)
+    for each in detections:
+        _draw_box(canvas, each.box, each.name, _DETECTION, 1, 0.8 * unit)
     for target in targets:
-        _draw_box(canvas, target, unit)
+        _draw_target(canvas, target, unit)
+    if len(corner):
+        cv2.drawMarker(canvas, _pixel(*corner), OUTLINE, cv2.MARKER_CROSS, 2 * max(canvas.shape))
     if status:
-        _draw_label(canvas, status, (0, len(canvas)), unit, (30, 30, 30), (255, 255, 255))
+        _draw_label(canvas, status, (0, len(canvas)), unit, (30, 30, 30), _WHITE)
     return canvas
 
 
@@ -112,20 +123,30 @@ def _draw_score_map(canvas: np.ndarray, target: Target, slot: int, unit: float) 
     canvas[gap : gap + side, right - side : right] = inset
 
 
-def _draw_box(canvas: np.ndarray, target: Target, unit: float) -> None:
-    x, y, w, h = target.box
-    if not np.isfinite(target.box).all():
+def _draw_target(canvas: np.ndarray, target: Target, unit: float) -> None:
+    lost = target.state == State.LOST
+    if target.mask is not None and not lost:
+        lines = outline(target.mask, (canvas.shape[1], len(canvas)))
+        cv2.polylines(canvas, lines, True, _BLACK, round(unit) + 1, cv2.LINE_AA)  # shows on a pale scene
+        cv2.polylines(canvas, lines, True, _WHITE, round(unit), cv2.LINE_AA)
+    text = f"{target.id} {target.state} {target.confidence:.2f}"
+    _draw_box(canvas, target.box, text, STATE_COLOURS[target.state], 1 if lost else round(2 * unit), unit)
+
+
+def _draw_box(
+    canvas: np.ndarray, box: Sequence[float], text: str, colour: Colour, thickness: int, unit: float
+) -> None:
+    x, y, w, h = box
+    if not np.isfinite(box).all():
         return
     (left, top), (right, bottom) = _pixel(x, y), _pixel(x + w - 1, y + h - 1)
-    colour = STATE_COLOURS[target.state]
-    thickness = 1 if target.state == State.LOST else round(2 * unit)  # a guess is drawn thin
     cv2.rectangle(canvas, (left, top), (right, bottom), colour, thickness)
-    text = f"{target.id} {target.state} {target.score:.2f}"
-    _draw_label(canvas, text, (left - thickness // 2, top - thickness), unit, colour)
+    if text:
+        _draw_label(canvas, text, (left - thickness // 2, top - thickness), unit, colour)
 
 
 def _draw_label(
-    canvas: np.ndarray, text: str, corner: tuple[int, int], unit: float, fill: Colour, ink: Colour = (0, 0, 0)
+    canvas: np.ndarray, text: str, corner: tuple[int, int], unit: float, fill: Colour, ink: Colour = _BLACK
 ) -> None:
     """Text on a plate with its lower left at `corner`, moved as far as needed to stay in the picture."""
     scale, weight, pad = 0.45 * unit, max(1, int(unit)), round(3 * unit)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from hftrack_ros.pipeline.step import Step
 
 CSV, MOT, BAGS = ("", ".csv"), ".txt", (".mcap", ".db3")
+_COLUMNS = "frame", "stamp", "id", "x", "y", "w", "h", "score", "state", "confidence"
 
 
 class Line(NamedTuple):
@@ -27,6 +28,7 @@ class Line(NamedTuple):
     box: Sequence[float]
     score: float | None
     state: str
+    confidence: float | None = None  # labels have none
 
 
 def check_format(path: Path | None, bags: bool = True) -> str:
@@ -56,9 +58,11 @@ def write_steps(
 def _lines(step: "Step", frame: int | None) -> Iterator[Line]:
     for estimates in step.between:
         for each in estimates.targets:
-            yield Line(None, estimates.stamp, each.id, each.box, None, each.state)
+            yield Line(None, estimates.stamp, each.id, each.box, None, each.state, each.confidence)
     for target in step.targets:
-        yield Line(frame, step.frame.stamp, target.id, target.box, target.score, target.state)
+        yield Line(
+            frame, step.frame.stamp, target.id, target.box, target.score, target.state, target.confidence
+        )
 
 
 @contextmanager
@@ -72,7 +76,7 @@ def write_lines(
         if path:
             text = stack.enter_context(stack.enter_context(output_path(path, inputs)).open("w", newline=""))
         table = csv.writer(text, lineterminator="\n")
-        header = [] if mot else [("frame", "stamp", "id", "x", "y", "w", "h", "score", "state")]
+        header = [] if mot else [_COLUMNS]
 
         def write(lines: Iterable[Line]) -> None:
             table.writerows([*header, *filter(None, map(_mot_row if mot else _csv_row, lines))])
@@ -85,8 +89,8 @@ def write_lines(
 def _csv_row(line: Line) -> tuple[object, ...]:
     seconds, nanoseconds = divmod(abs(line.stamp), SECOND)
     stamp = f"{'-' * (line.stamp < 0)}{seconds}.{nanoseconds:09}"
-    score = "" if line.score is None else f"{line.score:.4f}"
-    return line.frame, stamp, line.id, *(f"{value:.2f}" for value in line.box), score, line.state
+    score, confidence = ("" if value is None else f"{value:.4f}" for value in (line.score, line.confidence))
+    return line.frame, stamp, line.id, *(f"{value:.2f}" for value in line.box), score, line.state, confidence
 
 
 def _mot_row(line: Line) -> tuple[object, ...]:

@@ -55,6 +55,7 @@ class Pipeline:
         if not 0 <= rate <= MAX_RATE:
             raise HftrackError(f"the rate is from 0 to {MAX_RATE} estimates a second, not {rate}")
         self.camera_motion: CameraMotionSource | None = None  # such as an IMU; `step` asks it
+        self.shows_events = False  # whether steps have their events even while there is no target
         self._tracker, self._boxes, self._live, self._rate = tracker, list(boxes), live, rate
         self._changed = threading.Condition()  # guards the intake
         self._intake = Intake(self.options, tracker.uses_events, live)
@@ -195,7 +196,7 @@ class Pipeline:
         for each in frames:
             self._history.append(each)
         size, starting = stream.size_for(newest), [] if newest.index else self._boxes
-        watching = stream.targets or starting or self.options.start_on_motion
+        watching = stream.targets or starting or self.options.start_on_motion or self.shows_events
         needed = newest.frame is None or (self._tracker.uses_events and watching)
         events = self._intake.events_of(newest, size) if needed else None
         camera_motion = stream.update(newest, events, self.camera_motion)

@@ -191,7 +191,7 @@ def test_the_command_writes_the_pipelines_boxes_and_a_video(bag, offline, tmp_pa
     out, video = tmp_path / "new/boxes.csv", tmp_path / "Overlay.MP4"
     assert track(bag, "--box", "30, 40, 36, 36", "--out", out, "--video", video) == 0
     header, *rows = csv.reader(out.read_text().splitlines())
-    assert ",".join(header) == "frame,stamp,id,x,y,w,h,score,state"
+    assert ",".join(header) == "frame,stamp,id,x,y,w,h,score,state,confidence"
     assert rows[1][:3] == ["1", "1700000000.040000000", "1"]
     expected = [[*step.targets[0].box, step.targets[0].score] for step in offline]
     np.testing.assert_allclose(np.array(rows)[:, 3:8].astype(float), expected, atol=0.006)
