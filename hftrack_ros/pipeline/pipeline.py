@@ -14,7 +14,7 @@ import numpy as np
 
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.events.alignment import Aligned, merged
-from hftrack_ros.events.picture import event_picture
+from hftrack_ros.events.pictures import event_picture
 from hftrack_ros.events.types import Events, Frame, Packet
 from hftrack_ros.pipeline.estimates import EstimateStream
 from hftrack_ros.pipeline.history import FrameHistory

@@ -38,7 +38,7 @@ def stills(recording: Recording, options: Options, start: float = 0.0) -> Iterat
         for index, frame in zip(count(), frames):
             yield Still(frame.image, recording.frames_before + index, _seconds(recording, frame.stamp))
         return
-    from hftrack_ros.events.picture import event_picture
+    from hftrack_ros.events.pictures import event_picture
     from hftrack_ros.pipeline.observations import align
 
     packets = recording.read(frames=False, start=start)

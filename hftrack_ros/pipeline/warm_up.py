@@ -4,7 +4,7 @@ import numpy as np
 
 from hftrack_ros.events.alignment import Aligner
 from hftrack_ros.events.decoder import compile_decoders
-from hftrack_ros.events.picture import event_picture
+from hftrack_ros.events.pictures import event_picture
 from hftrack_ros.events.registration import Registration
 from hftrack_ros.events.types import Events, Packet
 from hftrack_ros.events.voxels import voxel_grid

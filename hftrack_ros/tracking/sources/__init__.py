@@ -1,0 +1,1 @@
+"""What measures a target: the matcher, the guide and the events."""

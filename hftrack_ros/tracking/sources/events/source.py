@@ -1,0 +1,67 @@
+"""What the events say of one target."""
+
+from hftrack_ros.core.boxes import Box
+from hftrack_ros.events.structure import EDGES, structure
+from hftrack_ros.events.types import SECOND
+from hftrack_ros.tracking.measurement import Measurement, Observation
+from hftrack_ros.tracking.sources.events.config import EventsConfig
+from hftrack_ros.tracking.sources.events.follower import EdgeFollower
+from hftrack_ros.tracking.sources.events.visibility import LightMeter, Visibility
+
+
+class EventSource:
+    """Once a frame has shown the target, the matcher finds it in the `EventPicture`, and this only checks
+    that something moves there. Until then, and on events alone, it follows the target's edges itself.
+    """
+
+    def __init__(self, box: Box, observation: Observation, config: EventsConfig) -> None:
+        self._config, image = config, observation.image
+        self._meter = None if image is None else LightMeter(image, box, config)
+        self._follower: EdgeFollower | None = None
+        self._edges_seen: int | None = None
+        if self.see(observation, box) is Visibility.BLIND and observation.events is not None:
+            self._follower = EdgeFollower(box, observation, config)
+
+    @property
+    def uses_matcher(self) -> bool:
+        """Whether a frame has shown the target, so that the matcher's template is of use."""
+        return self._follower is None
+
+    def see(self, observation: Observation, predicted: Box) -> Visibility:
+        """How well this step's frame shows the target. Call it first in every step."""
+        image = observation.image
+        blind = image is None or self._meter is None
+        self._visibility = Visibility.BLIND if blind else self._meter.see(image, predicted)
+        if self._visibility is not Visibility.BLIND:
+            self._follower = self._edges_seen = None
+        return self._visibility
+
+    def measure(
+        self, observation: Observation, predicted: Box, matched: Measurement | None
+    ) -> Measurement | None:
+        """What the track should use in a step that is not clear. None if nothing could have been seen."""
+        if self._follower:
+            return self._follower.follow(observation)
+        events, stamp = observation.events, observation.stamp
+        if self._visibility is not Visibility.BLIND or events is None:
+            return matched
+        if structure(events, matched.box if matched else predicted) >= EDGES:
+            self._edges_seen = stamp
+        lately = (
+            self._edges_seen is not None and 0 <= stamp - self._edges_seen <= self._config.hold_time * SECOND
+        )
+        return (matched or Measurement(stamp, predicted, 0.0, 0.0)) if lately else None
+
+    def move(self, box: Box) -> None:
+        """The guide has found the target here, as of the last step."""
+        if self._follower:
+            self._follower.move(box)
+
+    def learn(self, observation: Observation, box: Box) -> None:
+        """This step's frame has shown the target well."""
+        if self._meter and observation.image is not None and self._visibility is Visibility.CLEAR:
+            self._meter.learn(observation.image)
+
+    def search(self, observation: Observation, last: Box) -> list[Box]:
+        """Places where something of the target's size fires events, the likeliest first."""
+        return self._follower.places(last) if self._follower else []
