@@ -12,7 +12,7 @@ from hftrack_ros.tracking.association import associate
 from hftrack_ros.tracking.confidence import Confidence
 from hftrack_ros.tracking.config import TrackingConfig
 from hftrack_ros.tracking.context import Context
-from hftrack_ros.tracking.health import DISAGREE, InputHealth
+from hftrack_ros.tracking.health import Fault, InputHealth
 from hftrack_ros.tracking.passes import Passes
 from hftrack_ros.tracking.peak import PeakTrack
 from hftrack_ros.tracking.settings import Settings
@@ -93,7 +93,8 @@ class FrameTracks:
         self, image: np.ndarray, events: Events | None, stamp: int, boxes: list[Box]
     ) -> tuple[np.ndarray, Events | None]:
         """What to believe of a frame and its events: a frozen frame shows nothing, and noise no motion."""
-        frozen, trusted, self.faults = self._health.check(image, events, stamp, boxes)
+        frozen, trusted, faults, _ = self._health.check(image, events, stamp, boxes)
+        self.faults = list(faults)
         if not trusted:
-            events = None if DISAGREE in self.faults else Events.empty()
+            events = None if Fault.DISAGREE in self.faults else Events.empty()
         return np.zeros_like(image) if frozen else image, events

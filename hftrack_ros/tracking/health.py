@@ -1,9 +1,9 @@
-"""Notices input that would mislead the tracker: frozen frames, and events that are noise or out of place."""
+"""Whether the input can be believed: a frozen camera, noise in the dark, and events that are out of place."""
 
 import math
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import Enum
 from typing import NamedTuple
 
 import cv2
@@ -14,196 +14,216 @@ from hftrack_ros.events.jit import jit
 from hftrack_ros.events.types import SECOND, Events
 from hftrack_ros.tracking.structure import EDGES, structure
 
-FROZEN = (
-    "the frame camera is frozen: it repeats one picture while the events show motion; "
-    "check its driver, cable and exposure trigger"
-)
-NOISE = (
-    "the frames are dark and the events are only noise; "
-    "check the light, and the event camera's lens, focus and biases"
-)
-DISAGREE = (
-    "the events disagree with the frames and are not used; check that both show the same view "
-    "(mirroring, registration: hftrack calibrate) and share one clock"
-)
+_LEAST_CELL = 4  # pixels, half of a JPEG block: the errors of compression cancel over it
 
-_LOG = np.log(np.arange(256) + 10.0).astype(np.float32)
+
+class Fault(str, Enum):
+    """What is wrong with the input. Each member equals its own words."""
+
+    FROZEN = (
+        "the frame camera is frozen: it repeats one picture while the events or the IMU show motion; "
+        "check its driver, cable and exposure trigger"
+    )
+    NOISE = (
+        "the frames are dark and the events are only noise; "
+        "check the light, and the event camera's lens, focus and biases"
+    )
+    DISAGREE = (
+        "the events disagree with the frames and are not used; check that both show the same view "
+        "(mirroring, registration: hftrack calibrate) and share one clock"
+    )
+
+    __str__ = str.__str__
 
 
 @dataclass(frozen=True)
 class HealthConfig:
-    """Durations are in seconds, and brightness is in grey levels."""
+    """Frames are compared as small pictures of square cells. Brightness is in grey levels."""
 
-    cells: int = 3000  # in the small picture that is compared
-    darkest: int = 20  # a cell outside these two says nothing
-    brightest: int = 245
-    contrast: float = 2.0  # the least standard deviation of a frame that shows something
-    repeats: int = 3  # of one picture, before it counts as frozen
-    noise_rate: float = 1.0  # events a second in each pixel
-    noise_time: float = 0.3
-    change: float = 0.03  # of a cell's log brightness, which must fire events
-    above_noise: float = 6.0  # times the median change
-    changed_cells: int = 6
-    # Each pair of frames adds its correlation with the events, less `chance`, to the events' credit.
-    chance: float = 0.17
-    turn: float = 0.4  # the debt at which they are distrusted, and the credit at which that ends
-    most_credit: float = 1.5
-    rest: float = 0.4  # between comparisons, once the verdict is firm or while nothing changes
-    idle: int = 10  # comparisons in a row that tell nothing, before resting
+    cells: int = 3000  # in a small picture, at most
+    darkest: int = 20  # a cell this close to black or white says nothing
+    change: float = 10.0  # of a cell, which is more than compressing a picture again does
+    repeats: int = 3  # of one picture, before it can count as frozen
+    event_step: float = 0.15  # the least change of log brightness that one event stands for
+    noise_rate: float = 1.0  # events a second in each pixel, from which noise can mislead the network
+    interval: float = 0.3  # seconds for which noise must last, and between checks of events that agree
+    above_noise: float = 6.0  # times the median change, for a cell's change to be real
+    changed_cells: int = 6  # that it takes to compare two frames with their events
+    chance: float = 0.17  # the correlation above which events earn credit, and below which they lose it
+    margin: float = 0.4  # the debt at which events are distrusted, and the credit at which that ends
 
 
-class Verdict(NamedTuple):
-    frozen: bool
+class Health(NamedTuple):
+    """What to believe of one frame and its events."""
+
+    frozen: bool  # the frame shows the past
     events_trusted: bool
-    faults: list[str]  # for the diagnostics
+    faults: list[Fault]
+    repeats: int = 0  # frames in a row that have looked the same; a still scene has them too
+
+
+class _Picture(NamedTuple):
+    """The mean brightness of each cell, in a part of a frame."""
+
+    place: Box
+    cell: int
+    levels: np.ndarray
+
+    @staticmethod
+    def of(image: np.ndarray, place: Box, config: HealthConfig) -> "_Picture":
+        x, y, w, h = map(int, place)
+        cell = min(max(_LEAST_CELL, round(math.sqrt(w * h / config.cells))), w, h)
+        part = image[y : y + h // cell * cell, x : x + w // cell * cell]
+        grey = cv2.cvtColor(part, cv2.COLOR_BGR2GRAY) if part.shape[2:] == (3,) else part
+        levels = cv2.resize(grey, (w // cell, h // cell), interpolation=cv2.INTER_AREA)
+        return _Picture(Box(x, y, w, h), cell, levels.astype(np.float32))
+
+    def exposed(self, config: HealthConfig) -> np.ndarray:
+        return (self.levels > config.darkest) & (self.levels < 255 - config.darkest)
+
+    def net_events(self, events: Events) -> np.ndarray:
+        """ON less OFF events for each sensor pixel of each cell."""
+        counts = np.zeros(self.levels.shape)
+        _count(events.x, events.y, events.p, (int(self.place.x), int(self.place.y), self.cell), counts)
+        return counts * (events.pitch / self.cell) ** 2
 
 
 class InputHealth:
-    """Call `check` with every frame. Without events it does next to nothing."""
+    """Call `check` with every frame. A picture that repeats is frozen only once it fails to show a motion."""
 
     def __init__(self, config: HealthConfig | None = None) -> None:
         self.config = config or HealthConfig()
         self._stamp: int | None = None
-        self._sample = np.empty(0, np.uint8)
-        self._checksum, self._repeats, self._frozen = -1, 0, False
-        self._noisy = 0.0  # seconds
-        self._before: np.ndarray | None = None  # the last frame's small picture, if it is to be compared
+        self._shape: tuple[int, ...] = ()
+        self._still: list[_Picture] = []  # as the frame was when it last changed; the whole of it comes last
+        self._repeats, self._frozen, self._unshown = 0, False, np.eye(3)
+        self._noisy = self._rested = 0.0  # seconds
+        self._before: _Picture | None = None  # the last frame, if this one is to be compared with it
         self._credit, self._trusted = 0.0, True
-        self._rested, self._idle = 0.0, 0
 
-    def check(self, image: np.ndarray, events: Events | None, stamp: int, boxes: Iterable[Box]) -> Verdict:
-        """`events` are those since the last frame, in its pixels, and `boxes` the targets' last ones."""
-        config, fired = self.config, events if events is not None and len(events) else None
+    def check(
+        self,
+        image: np.ndarray | None,
+        events: Events | None,
+        stamp: int,
+        boxes: Iterable[Box],
+        camera_motion: np.ndarray | None = None,
+    ) -> Health:
+        """`events` and `camera_motion` (3x3, as an IMU gives it) are since the last frame and its `boxes`."""
+        if image is None:
+            return Health(False, True, [])
+        config, whole = self.config, Box(0, 0, image.shape[1], image.shape[0])
         seconds = 0.0 if self._stamp is None else max(stamp - self._stamp, 0) / SECOND
-        self._stamp = stamp
-        if fired is None and not self._repeats:
-            self._before, self._noisy = None, 0.0
-            return self._verdict()
-        height, width = image.shape[:2]
-        places = [*(_around(box, width, height) for box in boxes), Box(0, 0, width, height)]
-        sample = cv2.resize(image, (32, 24), interpolation=cv2.INTER_NEAREST)
-        mean, spread = (each.max() for each in cv2.meanStdDev(sample))
-        self._count_repeats(image, sample)
-        if fired is None:
-            self._before, self._noisy = None, 0.0
-            return self._verdict()
+        self._stamp, events = stamp, events or None
+        places = [*(each for box in boxes if (each := _around(box, whole))), whole]
+        self._count_repeats(image, places)
+        if self._repeats and camera_motion is not None:
+            self._unshown = camera_motion @ self._unshown
         if self._repeats >= config.repeats and not self._frozen:
-            self._frozen = self._hides_motion(image, fired, places)
-        rate = len(fired) * fired.pitch**2 / (width * height * seconds) if seconds else 0.0
-        blind = mean < config.darkest or spread < config.contrast
-        noise = blind and rate >= config.noise_rate and not _has_edges(fired, places)
-        self._noisy = self._noisy + seconds if noise else 0.0
-        self._rested += seconds
-        if mean < config.darkest or self._repeats:
-            self._before = None
-        elif self._before is not None or self._unsure or self._rested >= config.rest:
-            self._compare(image, fired, places)
-        return self._verdict()
+            self._frozen = self._hides_turn() or (events is not None and self._hides_edges(events))
+        if events is None:
+            self._before, self._noisy = None, 0.0
+        else:
+            sample = cv2.resize(image, (32, 24), interpolation=cv2.INTER_NEAREST)
+            blind = sample.mean() < config.darkest or np.ptp(sample) < config.change
+            dense = len(events) * events.pitch**2 >= config.noise_rate * whole.w * whole.h * seconds
+            self._noisy = self._noisy + seconds if blind and dense and not _has_edges(events, places) else 0.0
+            self._rested += seconds
+            if blind or self._repeats >= config.repeats:
+                self._before = None
+            elif self._before or self._rested >= config.interval or not self._credit:
+                self._compare(_Picture.of(image, whole, config), events, places)
+        found = self._frozen, self._noisy >= config.interval, not self._trusted
+        faults = [fault for fault, present in zip(Fault, found, strict=True) if present]
+        return Health(self._frozen, self._trusted and not self._noisy, faults, self._repeats)
 
-    @property
-    def _unsure(self) -> bool:
-        config = self.config
-        return -2 * config.turn < self._credit < config.most_credit and self._idle < config.idle
+    def _count_repeats(self, image: np.ndarray, places: list[Box]) -> None:
+        """The whole frame is read only while nothing changes around the targets."""
+        config, still = self.config, self._still
+        if image.shape == self._shape and all(
+            abs(_Picture.of(image, each.place, config).levels - each.levels).max() <= config.change
+            for each in still
+        ):
+            if not self._repeats:
+                still.append(_Picture.of(image, places[-1], config))
+            self._repeats += 1
+        else:
+            self._still = [_Picture.of(image, each, config) for each in places[:-1] or places]
+            self._shape, self._repeats, self._frozen, self._unshown = image.shape, 0, False, np.eye(3)
 
-    def _verdict(self) -> Verdict:
-        found = {
-            FROZEN: self._frozen,
-            NOISE: self._noisy >= self.config.noise_time,
-            DISAGREE: not self._trusted,
-        }
-        return Verdict(
-            self._frozen, self._trusted and not self._noisy, [text for text in found if found[text]]
-        )
+    def _hides_turn(self) -> bool:
+        """Whether the camera's motion since the picture last changed would have changed much of it."""
+        config, (_, cell, levels) = self.config, self._still[-1]
+        levels, scale = levels.copy(), np.array([cell, cell, 1.0])
+        for each in self._still[:-1]:  # a target that is followed stays in place while the camera turns
+            x, y, w, h = (math.ceil(side / cell) for side in each.place)
+            levels[y : y + h, x : x + w] = np.nan
+        motion = self._unshown * scale / scale[:, None]
+        moved = cv2.warpPerspective(levels, motion, levels.shape[::-1], borderMode=cv2.BORDER_REFLECT)
+        return np.count_nonzero(abs(moved - levels) > 2 * config.change) >= math.sqrt(levels.size)
 
-    def _count_repeats(self, image: np.ndarray, sample: np.ndarray) -> None:
-        """Only a frame whose sample is unchanged is read whole."""
-        same = np.array_equal(sample, self._sample)
-        checksum = zlib.crc32(np.ascontiguousarray(image).data) if same else -1
-        self._repeats = self._repeats + 1 if same and self._checksum in (-1, checksum) else 0
-        self._sample, self._checksum = sample, checksum
-        self._frozen = self._frozen and self._repeats > 0
-
-    def _hides_motion(self, image: np.ndarray, events: Events, places: list[Box]) -> bool:
+    def _hides_edges(self, events: Events) -> bool:
         """Whether edges move where the frame is exposed well enough to have shown them."""
-        config, small = self.config, self._shrink(image)
-        if small.std() < config.contrast / 4:
-            return False
-        exposed = (small > config.darkest) & (small < config.brightest)
-        exposed = cv2.erode(exposed.astype(np.uint8), np.ones((3, 3), np.uint8)).astype(bool)
-        cell, (rows, columns) = self._cell(image), exposed.shape
-        there = exposed[(events.y // cell).clip(0, rows - 1), (events.x // cell).clip(0, columns - 1)]
-        return _has_edges(events[there], places)
-
-    def _compare(self, image: np.ndarray, events: Events, places: list[Box]) -> None:
-        config, before, after = self.config, self._before, self._shrink(image)
-        if before is not None and before.shape == after.shape:
-            counts = np.zeros(after.shape)
-            _count(events.x, events.y, events.p, 1 / self._cell(image), counts)
-            found = agreement(before.ravel(), after.ravel(), counts.ravel(), config)
-            self._idle += 1
-            # Events that show nothing are not out of place: frames also change with their exposure.
-            if found is not None and (found > config.chance or _has_edges(events, places)):
-                self._vote(found)
-            self._rested = 0.0
-        self._before = after if self._unsure or self._rested else None
-
-    def _vote(self, correlation: float) -> None:
         config = self.config
-        self._idle = 0
-        credit = self._credit + correlation - config.chance
-        self._credit = min(max(credit, -2 * config.turn), config.most_credit)
-        self._trusted = self._credit > (-config.turn if self._trusted else config.turn)
+        for each in self._still:
+            exposed = cv2.erode(each.exposed(config).astype(np.uint8), np.ones((3, 3))) > 0
+            change = abs(each.net_events(events)) * config.event_step * each.levels
+            if np.count_nonzero(change[exposed] > config.change) >= config.changed_cells:
+                return _has_edges(events, [each.place for each in self._still])
+        return False
 
-    def _shrink(self, image: np.ndarray) -> np.ndarray:
-        """A small grey picture of each whole cell's mean. Samples would miss what fine texture fires."""
-        cell = self._cell(image)
-        whole = image[: image.shape[0] // cell * cell, : image.shape[1] // cell * cell]
-        grey = cv2.cvtColor(whole, cv2.COLOR_BGR2GRAY) if whole.shape[2:] == (3,) else whole
-        return cv2.resize(grey, (grey.shape[1] // cell, grey.shape[0] // cell), interpolation=cv2.INTER_AREA)
-
-    def _cell(self, image: np.ndarray) -> int:
-        height, width = image.shape[:2]
-        return min(max(1, round(math.sqrt(width * height / self.config.cells))), width, height)
+    def _compare(self, after: _Picture, events: Events, places: list[Box]) -> None:
+        """Adds to the events' credit or debt. While that is open, the next frame is compared too."""
+        config, before, self._before = self.config, self._before, after
+        if before is None or before.place != after.place:
+            return
+        found, least, most = _agreement(before, after, events, config), -2 * config.margin, 4 * config.margin
+        # Events that show nothing are not out of place: frames also change with their exposure.
+        if found is not None and (found > 0 or _has_edges(events, places)):
+            self._credit = min(max(self._credit + found, least), most)
+            self._trusted = self._credit > (-config.margin if self._trusted else config.margin)
+        if self._credit and (found is None or self._credit in (least, most)):
+            self._before, self._rested = None, 0.0
 
 
 def warm_up() -> None:
     """Loads or compiles the event loops."""
-    none = Events.empty()
-    structure(none, Box(0, 0, 1, 1))
-    _count(none.x, none.y, none.p, 1.0, np.zeros((1, 1)))
+    _has_edges(Events.empty(), [Box(0, 0, 1, 1)])
+    _Picture(Box(0, 0, 1, 1), 1, np.zeros((1, 1))).net_events(Events.empty())
 
 
-def agreement(
-    before: np.ndarray, after: np.ndarray, counts: np.ndarray, config: HealthConfig
-) -> float | None:
-    """How well signed event counts match the change between two frames; None if the frames change little."""
-    exposed = (np.minimum(before, after) > config.darkest) & (np.maximum(before, after) < config.brightest)
-    if np.count_nonzero(exposed) < exposed.size / 10:
+def _agreement(before: _Picture, after: _Picture, events: Events, config: HealthConfig) -> float | None:
+    """By how much the events match the change between two frames better than chance; None if it is small."""
+    exposed = before.exposed(config) & after.exposed(config)
+    if np.count_nonzero(exposed) < config.changed_cells**2:
         return None
-    before, after, counts = before[exposed], after[exposed], counts[exposed]
-    change = _LOG.take(after) - _LOG.take(before)
+    change = np.log(after.levels[exposed] / before.levels[exposed])
     change -= change.mean()  # the exposure time may have changed
-    levels = abs(change) * (after + np.float32(10))
-    clear = (abs(change) > config.change) & (levels > config.above_noise * np.median(levels[::7]))
-    if np.count_nonzero(clear) < config.changed_cells:
+    levels = abs(change) * after.levels[exposed]
+    real = levels > max(config.change / 2, config.above_noise * float(np.median(levels[::7])))
+    if np.count_nonzero(real) < config.changed_cells:
         return None
-    counts -= counts.mean()
-    return abs(float(change @ counts)) / math.sqrt(float(change @ change) * float(counts @ counts) + 1e-9)
+    fired = after.net_events(events)[exposed] * config.event_step
+    shown, claimed = float(change.std()), float(fired.std()) + 1e-9
+    correlation = abs(float(np.mean(change * fired))) / (shown * claimed)
+    return (correlation - config.chance) * min(shown / claimed, 1.0)  # a blurred frame is a poor witness
 
 
 @jit
-def _count(x: np.ndarray, y: np.ndarray, p: np.ndarray, scale: float, counts: np.ndarray) -> None:
-    rows, columns = counts.shape
+def _count(x: np.ndarray, y: np.ndarray, p: np.ndarray, grid: tuple[int, ...], counts: np.ndarray) -> None:
+    (rows, columns), (left, top, cell) = counts.shape, grid
     for i in range(len(x)):
-        row, column = int((y[i] + 0.5) * scale), int((x[i] + 0.5) * scale)
+        row, column = (y[i] - top + 0.5) / cell, (x[i] - left + 0.5) / cell
         if 0 <= row < rows and 0 <= column < columns:
             counts[np.uint64(row), np.uint64(column)] += 2 * (p[i] > 0) - 1
 
 
-def _around(box: Box, width: int, height: int) -> Box:
-    """Where a target may be by now."""
-    left, top = max(box.x - box.w / 2, 0), max(box.y - box.h / 2, 0)
-    return Box(left, top, min(2 * box.w, width - left), min(2 * box.h, height - top))
+def _around(box: Box, whole: Box) -> Box | None:
+    """Where in the frame a target may be by now; None if that is outside it."""
+    across, down = max(box.w / 2, _LEAST_CELL), max(box.h / 2, _LEAST_CELL)
+    left, top = max(box.x - across, 0), max(box.y - down, 0)
+    w, h = min(box.x + box.w + across, whole.w) - left, min(box.y + box.h + down, whole.h) - top
+    return Box(left, top, w, h) if min(w, h) >= _LEAST_CELL else None
 
 
 def _has_edges(events: Events, places: list[Box]) -> bool:

@@ -63,7 +63,7 @@ def test_a_davis_raises_no_alarm(shared, name):
     for image, box, start, end in zip(
         clip.frames[1:], clip.boxes, clip.stamps, clip.stamps[1:], strict=False
     ):
-        assert health.check(image, clip.window(start, end), end, [Box(*box)]) == (False, True, [])
+        assert health.check(image, clip.window(start, end), end, [Box(*box)])[:3] == (False, True, [])
 
 
 def test_the_box_grows_in_black_frames_too(shared, tracker):
