@@ -1,4 +1,4 @@
-"""Runs the guide's steps in ONNX Runtime, with the linear layers in int8."""
+"""Runs the guide's steps in ONNX Runtime, with the linear layers and the large attentions in int8."""
 
 from typing import Any
 
@@ -6,11 +6,14 @@ import numpy as np
 
 from hftrack_ros.engines.guide import onnx_file
 from hftrack_ros.engines.guide.engine import Definition, Runner
-from hftrack_ros.engines.guide.graph import Dense, StepGraph, Value
+from hftrack_ros.engines.guide.graph import Dense, Heads, StepGraph, Value
 from hftrack_ros.engines.guide.layout import Layout
 from hftrack_ros.engines.guide.onnx_file import CONTRIB
 from hftrack_ros.engines.guide.weights import Weights
 from hftrack_ros.engines.int8.runtime import open_session
+
+# Of a signed byte. An x86 without VNNI adds two byte products in 16 bits, and 2 * 255 * 64 just fits.
+LIMIT = 64
 
 
 class OnnxGraph(StepGraph):
@@ -36,18 +39,17 @@ class OnnxGraph(StepGraph):
     def linear(self, x: Value, layer: Dense, exact: bool = False) -> Value:
         return self.op("Gemm", x, layer.matrix, layer.bias, transB=1)
 
-    def attention(
-        self, query: Value, key: Value, value: Value, heads: int = 1, bias: Value | None = None
-    ) -> Value:
-        if bias is None:
-            return self.op("MultiHeadAttention", query, key, value, num_heads=heads, domain=CONTRIB)
-        logits = self.op("FusedMatMul", query, key, transB=1, alpha=1 / 16, domain=CONTRIB)
-        return self.op("MatMul", self.op("Softmax", self.add(logits, bias)), value)
+    def attention(self, query: Value, key: Value, value: Value, heads: Heads) -> Value:
+        query, key = (self.reshape(x, heads.windows, -1, heads.number * heads.width) for x in (query, key))
+        value = self.reshape(value, heads.windows, -1, heads.number * heads.value_width)
+        mixed = self.op("MultiHeadAttention", query, key, value, num_heads=heads.number, domain=CONTRIB)
+        return self.reshape(mixed, -1, heads.number * heads.value_width)
 
     def rotate(self, x: Value, places: Value | np.ndarray, angles: np.ndarray) -> Value:
         column = self.op("Reshape", places, np.array([-1, 1]))
         x, table = self.reshape(x, -1, 1, 2 * angles.shape[1]), (np.cos(angles), np.sin(angles))
-        return self.op("RotaryEmbedding", x, column, *table, interleaved=1, domain=CONTRIB)
+        turned = self.op("RotaryEmbedding", x, column, *table, interleaved=1, domain=CONTRIB)
+        return self.reshape(turned, -1, 2 * angles.shape[1])
 
     def _constant(self, array: np.ndarray) -> Value:
         name = f"constant{len(self.parts)}"
@@ -56,12 +58,50 @@ class OnnxGraph(StepGraph):
 
 
 class Int8Graph(OnnxGraph):
+    """Activations find their range on every call: fixed ranges are no faster, and would need calibration."""
+
     def linear(self, x: Value, layer: Dense, exact: bool = False) -> Value:
         if exact:
             return super().linear(x, layer)
-        steps = np.abs(layer.matrix).max(1).clip(1e-12) / 64
+        steps = np.abs(layer.matrix).max(1).clip(1e-12) / LIMIT
         whole = np.rint(layer.matrix / steps[:, None]).astype(np.int8).T
         return self.op("DynamicQuantizeMatMul", x, whole, steps, "", layer.bias, domain=CONTRIB)
+
+    def attention(self, query: Value, key: Value, value: Value, heads: Heads) -> Value:
+        """Each query's largest share becomes 255. Shares that round to nothing go to the mean value."""
+        if heads.exact:
+            return super().attention(query, key, value, heads)
+
+        def split(x: Value, width: int, *order: int) -> Value:
+            return self.transpose(self.reshape(x, heads.windows, -1, heads.number, width), *order)
+
+        mean = self.op("ReduceMean", value, axes=(0,))
+        (key, key_step), (value, value_step) = (
+            self._to_bytes(key),
+            self._to_bytes(self.op("Sub", value, mean)),
+        )
+        query, key = split(query, heads.width, 0, 2, 1, 3), split(key, heads.width, 0, 2, 3, 1)
+        scale = self.op("Mul", key_step, _scalar(heads.width**-0.5))
+        shares = self.op("Softmax", self.op("DynamicQuantizeMatMul", query, key, scale, domain=CONTRIB))
+        rows = self.op("Flatten", shares, axis=3)
+        steps = self.op("Mul", self.op("ReduceMax", rows, axes=(1,), keepdims=0), _scalar(1 / 255))
+        whole = self.op("Reshape", self.op("QuantizeLinear", rows, steps, axis=0), self.op("Shape", shares))
+        value = split(value, heads.value_width, 0, 2, 1, 3)
+        mixed = self.op("MatMulIntegerToFloat", whole, value, _scalar(1), value_step, domain=CONTRIB)
+        mixed = self.op("Mul", mixed, self.reshape(steps, heads.windows, heads.number, -1, 1))
+        return self.add(
+            self.reshape(self.transpose(mixed, 0, 2, 1, 3), -1, heads.number * heads.value_width), mean
+        )
+
+    def _to_bytes(self, x: Value) -> tuple[Value, Value]:
+        """Signed bytes, and the size of their step."""
+        high, low = (self.op(kind, x, keepdims=0) for kind in ("ReduceMax", "ReduceMin"))
+        step = self.op("Div", self.op("Max", high, self.op("Neg", low), _scalar(1e-6)), _scalar(LIMIT))
+        return self.op("QuantizeLinear", x, step, np.array(0, np.int8)), step
+
+
+def _scalar(value: float) -> np.ndarray:
+    return np.array(value, np.float32)
 
 
 def compile_step(

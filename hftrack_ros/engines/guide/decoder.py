@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hftrack_ros.engines.guide.graph import Dense, StepGraph, Value
+from hftrack_ros.engines.guide.graph import Dense, Heads, StepGraph, Value
 from hftrack_ros.engines.guide.layout import Layout, fourier_positions
 from hftrack_ros.engines.guide.weights import Weights
 
@@ -51,16 +51,14 @@ def decode(graph: StepGraph, weights: Weights, layout: Layout) -> list[Value]:
 def _exchange(
     graph: StepGraph, transformer: Weights, start: Value, image: Value, positions: np.ndarray
 ) -> tuple[Value, Value]:
-    """The two-way transformer. Layers on the few queries cost little, and stay exact."""
+    """The two-way transformer. Projections of the few queries cost little, and stay exact."""
 
-    def attention(layer: Weights, *inputs: Value, width: int = 128, of_image: str = "") -> Value:
-        projected = [
-            graph.reshape(
-                graph.linear(x, Dense.read(layer / f"{role}_proj"), role not in of_image), 1, -1, width
-            )
+    def attention(layer: Weights, *inputs: Value, width: int = 16, of_image: str = "") -> Value:
+        query, key, value = (
+            graph.linear(x, Dense.read(layer / f"{role}_proj"), exact=role not in of_image)
             for role, x in zip("qkv", inputs, strict=True)
-        ]
-        mixed = graph.reshape(graph.attention(*projected, heads=8), -1, width)  # type: ignore[misc, arg-type]
+        )
+        mixed = graph.attention(query, key, value, Heads(8, width, width, exact=True))
         return graph.linear(mixed, Dense.read(layer / "o_proj"), "q" not in of_image)
 
     def read_image(layer: Weights, norm: Weights) -> Value:
@@ -71,11 +69,11 @@ def _exchange(
     for index in range(2):
         layer, placed = transformer / "layers" / index, graph.add(image, positions)
         marked = graph.add(queries, start) if index else start
-        mixed = attention(layer / "self_attn", marked, marked, queries, width=256)
+        mixed = attention(layer / "self_attn", marked, marked, queries, width=32)
         queries = graph.norm(graph.add(queries, mixed) if index else mixed, layer / "layer_norm1")
         queries = read_image(layer / "cross_attn_token_to_image", layer / "layer_norm2")
-        hidden = graph.op("Relu", graph.linear(queries, Dense.read(layer / "mlp.proj_in"), exact=True))
-        mixed = graph.linear(hidden, Dense.read(layer / "mlp.proj_out"), exact=True)
+        hidden = graph.op("Relu", graph.linear(queries, Dense.read(layer / "mlp.proj_in")))
+        mixed = graph.linear(hidden, Dense.read(layer / "mlp.proj_out"))
         queries = graph.norm(graph.add(queries, mixed), layer / "layer_norm3")
         marked = graph.add(queries, start)
         found = attention(layer / "cross_attn_image_to_token", placed, marked, queries, of_image="q")

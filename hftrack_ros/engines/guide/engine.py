@@ -27,15 +27,6 @@ class Features(NamedTuple):
     coarse: np.ndarray
 
 
-class Memory(NamedTuple):
-    """Remembered tokens, in the order of `attend`'s arguments."""
-
-    coded: np.ndarray
-    contents: np.ndarray
-    places: np.ndarray
-    bias: np.ndarray
-
-
 class SamEngine:
     """A `GuideEngine`."""
 
@@ -72,30 +63,22 @@ class SamEngine:
         best = 0 if sure >= STABLE_SHARE * possible else 1 + int(found.qualities[1:].argmax())
         return _chosen(found, slice(best, best + 1))._replace(pointers=found.pointers[:1])
 
-    def memorise(self, features: Any, logits: np.ndarray, prompted: bool = False) -> Memory:
+    def memorise(self, features: Any, logits: np.ndarray, prompted: bool = False) -> np.ndarray:
         logits = cv2.resize(logits.astype(np.float32, copy=False), (self.size, self.size))
         mask = np.where(logits > 0, np.float32(10), np.float32(-10)) if prompted else 10 * np.tanh(logits / 2)
-        (contents,) = self._memorise(features.coarse, mask)
-        count = len(contents)
-        return Memory(contents + self._positions, contents, np.arange(count), np.zeros(count, np.float32))
+        return self._memorise(features.coarse, mask)[0]
 
     def recall(
         self, features: Any, anchors: Sequence[Any], recent: Sequence[Any], pointers: Sequence[np.ndarray]
     ) -> Segments:
-        aged = [(each, self._ages[-1]) for each in anchors]
-        aged += zip(recent, self._ages[:MOST_MEMORIES], strict=False)
-        memories = [each._replace(coded=each.coded + age) for each, age in aged]
+        recent = list(recent)[:MOST_MEMORIES]
+        memories, ages = [*anchors, *recent], self._ages[[-1] * len(anchors) + list(range(len(recent)))]
         parts = np.array(list(pointers)[:MOST_POINTERS], np.float32).reshape(-1, 64)  # four tokens a pointer
-        count = len(parts)
-        memories.append(
-            Memory(
-                parts + self._pointer_ages[:count],
-                parts,
-                np.zeros(count, np.int64),
-                np.zeros(count, np.float32),
-            )
-        )
-        (informed,) = self._attend(features.coarse, *map(np.concatenate, zip(*memories, strict=True)))
+        contents = np.concatenate([*memories, parts])
+        codes = np.concatenate([*(self._positions + ages[:, None]), self._pointer_ages[: len(parts)]])
+        places = np.arange(len(contents), dtype=np.int64) % len(self._positions)
+        places[len(contents) - len(parts) :] = 0  # which turns nothing: a pointer has no place
+        (informed,) = self._attend(features.coarse, contents + codes, contents, places)
         return _chosen(self._segments(features, informed, self._no_point.repeat(2, 0)), slice(1, None))
 
     def _segments(self, features: Features, coarse: np.ndarray, tokens: np.ndarray) -> Segments:

@@ -35,6 +35,17 @@ class Dense(NamedTuple):
         return inputs @ self.matrix.T + self.bias
 
 
+class Heads(NamedTuple):
+    """The shape of an attention."""
+
+    number: int
+    width: int  # of one head's queries and keys
+    value_width: int
+    windows: int = 1
+    exact: bool = False  # never quantised
+    remembered: bool = False  # its keys are the step's inputs of free length
+
+
 class StepGraph(ABC):
     """Records one step of the network. `op` takes ONNX's operator names, and arrays as constants."""
 
@@ -50,14 +61,12 @@ class StepGraph(ABC):
         """An exact layer is never quantised."""
 
     @abstractmethod
-    def attention(
-        self, query: Value, key: Value, value: Value, heads: int = 1, bias: Value | None = None
-    ) -> Value:
-        """Takes and gives (windows, tokens, channels). `bias` is added to each key's logits."""
+    def attention(self, query: Value, key: Value, value: Value, heads: Heads) -> Value:
+        """Each window's tokens follow one another."""
 
     @abstractmethod
     def rotate(self, x: Value, places: Value | np.ndarray, angles: np.ndarray) -> Value:
-        """Turns each pair of neighbouring channels of (tokens, channels) by its angle at the token's place."""
+        """Turns each pair of neighbouring channels by its angle at the token's place."""
 
     def add(self, first: Value, second: Value | np.ndarray) -> Value:
         return self.op("Add", first, second)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hftrack_ros.engines.guide.graph import Dense, StepGraph, Value
+from hftrack_ros.engines.guide.graph import Dense, Heads, StepGraph, Value
 from hftrack_ros.engines.guide.layout import Layout
 from hftrack_ros.engines.guide.weights import Weights
 
@@ -40,16 +40,15 @@ def memorise(graph: StepGraph, weights: Weights, layout: Layout) -> list[Value]:
 def attend(graph: StepGraph, weights: Weights, layout: Layout) -> list[Value]:
     """From a crop's tokens and the remembered ones to the crop's tokens as the decoder takes them.
 
-    A remembered token comes as its content with the codes of place and age, its bare content, its place,
-    and a bias on its logit.
+    A remembered token comes as its content with the codes of place and age, its bare content, and its place.
     """
     x = graph.add(graph.input(np.float32, layout.tokens, 256), 0.1 * layout.sine_positions(256))
     coded, contents = graph.input(np.float32, None, 64), graph.input(np.float32, None, 64)
-    places, bias = graph.input(np.int64, None), graph.input(np.float32, None)
+    places = graph.input(np.int64, None)
     everywhere, angles = np.arange(layout.tokens), layout.rotary_angles()
 
     def turned(tokens: Value, layer: Weights, where: Value | np.ndarray = everywhere) -> Value:
-        return graph.reshape(graph.rotate(graph.linear(tokens, Dense.read(layer)), where, angles), 1, -1, 256)
+        return graph.rotate(graph.linear(tokens, Dense.read(layer)), where, angles)
 
     def output(attention: Weights) -> Dense:  # with one head, nothing stands between these two layers
         return Dense.read(attention / "v_proj").then(Dense.read(attention / "o_proj"))
@@ -58,13 +57,21 @@ def attend(graph: StepGraph, weights: Weights, layout: Layout) -> list[Value]:
         layer = weights / "memory_attention.layers" / index
         own, cross = layer / "self_attn", layer / "cross_attn_image"
         normed = graph.norm(x, layer / "layer_norm1")
-        values = graph.reshape(graph.linear(normed, output(own)), 1, -1, 256)
-        mixed = graph.attention(turned(normed, own / "q_proj"), turned(normed, own / "k_proj"), values)
-        x = graph.add(x, graph.reshape(mixed, -1, 256))
+        query, keys = turned(normed, own / "q_proj"), turned(normed, own / "k_proj")
+        x = graph.add(x, graph.attention(query, keys, graph.linear(normed, output(own)), Heads(1, 256, 256)))
         query = turned(graph.norm(x, layer / "layer_norm2"), cross / "q_proj")
         keys = turned(coded, cross / "k_proj", places)
-        mixed = graph.attention(query, keys, graph.reshape(contents, 1, -1, 64), bias=bias)
-        x = graph.add(x, graph.linear(graph.reshape(mixed, -1, 64), output(cross)))
-        hidden = graph.linear(graph.norm(x, layer / "layer_norm3"), Dense.read(layer / "linear1"))
-        x = graph.add(x, graph.linear(graph.op("Relu", hidden), Dense.read(layer / "linear2")))
+        mixed = graph.attention(query, keys, contents, Heads(1, 256, 64, remembered=True))
+        x = graph.add(x, graph.linear(mixed, output(cross)))
+        widen, narrow = _without_dead_units(Dense.read(layer / "linear1"), Dense.read(layer / "linear2"))
+        hidden = graph.op("Relu", graph.linear(graph.norm(x, layer / "layer_norm3"), widen))
+        x = graph.add(x, graph.linear(hidden, narrow))
     return [graph.norm(x, weights / "memory_attention.layer_norm")]
+
+
+def _without_dead_units(first: Dense, second: Dense) -> tuple[Dense, Dense]:
+    """Weight decay has all but emptied some hidden units that never fire in training."""
+    alive = np.linalg.norm(first.matrix, axis=1) * np.linalg.norm(second.matrix, axis=0) > 0.03
+    return first._replace(matrix=first.matrix[alive], bias=first.bias[alive]), second._replace(
+        matrix=second.matrix[:, alive]
+    )

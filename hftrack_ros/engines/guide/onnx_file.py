@@ -1,4 +1,4 @@
-"""Writes an ONNX model. The `onnx` package would do it too, but is too large for the plain install.
+"""Writes an ONNX model. The `onnx` package would do it too, at 18 MB more in the plain install.
 
 A model is a protocol buffer, and the field numbers here are those of `onnx.proto`.
 """
