@@ -12,7 +12,6 @@ from hftrack_ros.evaluation.protocols import protocol_name
 from hftrack_ros.evaluation.runner import FLOAT
 from hftrack_ros.evaluation.suite import Suite, tracker_specs
 from hftrack_ros.models.files import SHIPPED
-from hftrack_ros.tracking.settings import Settings
 
 _COLUMNS = ("model", "success", "wrong", "right", "ms")
 
@@ -23,11 +22,11 @@ def measure(plan: Plan) -> Section:
         section.skipped.append("it needs --videos")
         return section
     sequences = open_tracks(plan.videos)
-    ours = tracker_specs(list(plan.models or SHIPPED), Settings(), "cpu", None, False)
+    ours = tracker_specs(list(plan.models or SHIPPED), [], "cpu", None, False)
     specs = ours + [replace(each, label=f"{each.label}, {FLOAT}", device=FLOAT) for each in ours]
     for name in PEERS:
         try:
-            specs += tracker_specs([name], Settings(), "cpu", plan.peers, False)
+            specs += tracker_specs([name], [], "cpu", plan.peers, False)
         except HftrackError as error:
             section.skipped.append(str(error))
     suite = Suite(sequences, specs, ["clean"])

@@ -41,6 +41,10 @@ def run(
     everyone: Annotated[
         bool, typer.Option("--everyone", help="Track everyone in a crowd, however short or long their stay.")
     ] = False,
+    exits: Annotated[
+        bool,
+        typer.Option("--exits", help="Track those who walk out of a crowd's picture, and go on after that."),
+    ] = False,
     together: Annotated[
         bool, typer.Option("--together", help="Track all of a video's targets at once, in one tracker.")
     ] = False,
@@ -49,27 +53,44 @@ def run(
         typer.Option(help="Keep boxes, the report, plots and submissions here, and resume from it."),
     ] = None,
     settings: Annotated[
-        list[str] | None, typer.Option("--set", help="A tracker setting, as NAME=VALUE.")
+        list[str] | None,
+        typer.Option("--set", help="A setting as NAME=VALUE, or a tuned number as SECTION.NAME=VALUE."),
     ] = None,
+    versus: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Also run each model with this NAME=VALUE, and give the difference. Commas join several."
+        ),
+    ] = None,
+    guide: Annotated[str, typer.Option(help="none, fast or best.")] = "none",
     peers: Annotated[Path | None, typer.Option(help="Folder with the peers' ONNX files.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
     workers: Annotated[int, typer.Option(min=1, help="Processes, each with one video at a time.")] = 1,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, in percent.")] = False,
 ) -> None:
     """Run and score trackers on a benchmark or on your own labelled videos."""
-    from hftrack_ros.datasets.catalog import open_tracks
+    from hftrack_ros.datasets.catalog import open_dataset, open_tracks
     from hftrack_ros.evaluation.conditions import expand_conditions
+    from hftrack_ros.evaluation.exits import exits_of
     from hftrack_ros.evaluation.protocols import protocol_name
     from hftrack_ros.evaluation.report import print_suite
-    from hftrack_ros.evaluation.suite import Suite, parse_settings, tracker_specs
+    from hftrack_ros.evaluation.suite import Suite, tracker_specs
 
     if together and starts > 1:
         raise HftrackError("--together starts each target once; leave --starts out")
+    if exits and (together or starts > 1):
+        raise HftrackError("--exits chooses its own starts; leave --together and --starts out")
     conditions = expand_conditions(condition or ["clean"])
-    sequences = open_tracks(data, split, names, starts, everyone or together)
+    sequences = (
+        exits_of(open_dataset(data, split, names))
+        if exits
+        else open_tracks(data, split, names, starts, everyone or together)
+    )
     protocol = protocol_name(protocol or sequences[0].benchmark)
     models = model or ["hftrack-small" if any(each.has_events for each in sequences) else "wdt-small"]
-    specs = tracker_specs(models, parse_settings(settings or []), device, peers, blank_events)
+    specs = tracker_specs(
+        models, [f"guide={guide}", *(settings or [])], device, peers, blank_events, versus or []
+    )
     specs = [replace(spec, together=together) for spec in specs]
     if out:
         import_module("matplotlib")  # if it is missing, say so now and not after hours

@@ -16,7 +16,8 @@ def run(
         list[str],
         typer.Argument(
             help="Labelled videos that the model was not trained on, as for eval. "
-            "FOLDER:clean,absences names their conditions, and :centres marks loose boxes."
+            "FOLDER:clean,absences names their conditions, :centres marks loose boxes, "
+            "and :exits takes a crowd's exits."
         ),
     ],
     out: Annotated[Path, typer.Option(help="The model with its confidence. It may be the model's own file.")],
@@ -28,47 +29,49 @@ def run(
     ] = None,
     starts: Annotated[int, typer.Option(min=1, max=100, help="Start each track at this many frames.")] = 1,
     folds: Annotated[int, typer.Option(min=2, help="For the figures, cross-validated by video.")] = 10,
+    guide: Annotated[
+        str, typer.Option(help="Fit the confidence for tracking with this guide: none or fast.")
+    ] = "none",
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, in percent.")] = False,
 ) -> None:
     """Fit the confidence that decides `tracking`. Do it again for new weights."""
-    import cv2
-
     from hftrack_ros.core.files import check_output
-    from hftrack_ros.datasets.catalog import open_tracks
-    from hftrack_ros.engines.load import load_engine
+    from hftrack_ros.datasets.catalog import open_dataset, open_tracks
     from hftrack_ros.evaluation.conditions import expand_conditions
     from hftrack_ros.evaluation.confidence import Samples, collect, cross_validate, fit, report
+    from hftrack_ros.evaluation.exits import exits_of
     from hftrack_ros.evaluation.protocols import PROTOCOLS
     from hftrack_ros.evaluation.report import print_suite
+    from hftrack_ros.evaluation.suite import tracker_specs
     from hftrack_ros.models.files import locate, write_confidence
-    from hftrack_ros.tracking.confidence import PARTS, Confidence, load_confidence
+    from hftrack_ros.tracking.confidence import Confidence, load_confidence
     from hftrack_ros.tracking.settings import Settings
 
     source, sets = locate(model), {}
     for text in data:
         folder, _, words = (text, "", "") if Path(text).exists() else text.rpartition(":")
-        names = [each for each in words.split(",") if each not in ("", "centres")] if folder else []
+        names = [each for each in words.split(",") if each not in ("", "centres", "exits")] if folder else []
         protocol = PROTOCOLS["centres" if "centres" in words.split(",") else "plain"]
         check_output(out, [folder or text])
         sets[text] = (
-            open_tracks(Path(folder or text), starts=starts),
+            exits_of(open_dataset(Path(folder)))
+            if folder and "exits" in words.split(",")
+            else open_tracks(Path(folder or text), starts=starts),
             expand_conditions(names or ["clean"]),
             protocol,
         )
-    start = load_confidence(frames_from) if frames_from else Confidence()
-    parts = ("events",) if frames_from else PARTS
-    engine = load_engine(model, device)
-    cv2.setNumThreads(1)
+    start = load_confidence(frames_from or model)
+    (spec,) = tracker_specs([model], [f"guide={guide}"], device, None, False)
     total = sum(len(conditions) * sum(map(len, tracks)) for tracks, conditions, _ in sets.values())
     with progress_bar("Tracking", total) as advance:
         runs = {
-            text: list(collect(engine, tracks, conditions, advance))
+            text: list(collect(spec, tracks, conditions, advance))
             for text, (tracks, conditions, _) in sets.items()
         }
     samples = Samples.of([(each, sets[text][2]) for text, own in runs.items() for each in own])
-    fitted = fit(samples, start, parts)
-    if fitted == start:
+    fitted = fit(samples, start, bool(frames_from))
+    if not fit(samples, Confidence(), bool(frames_from)).parts:
         raise HftrackError(
             "too few videos have boxes both on and off the target: "
             "give more, or add conditions as in FOLDER:clean,absences"
@@ -76,7 +79,7 @@ def run(
     write_confidence(source, out, fitted.model_dump_json())
     videos = list(dict.fromkeys(each.sequence.video for own in runs.values() for each in own))
     trackers = {
-        "held out": cross_validate(samples, videos, start, parts, folds),
+        "held out": cross_validate(samples, videos, start, bool(frames_from), folds),
         "fitted": dict.fromkeys(videos, fitted),
     }
     rows = {text: report(own, sets[text][2], trackers, Settings()) for text, own in runs.items()}
@@ -84,5 +87,5 @@ def run(
         print(json.dumps(rows, indent=2))
         return
     for text, own_rows in rows.items():
-        print_suite(text + ", simulated events where it has none" * engine.config.uses_events, own_rows)
+        print_suite(text + ", simulated events where it has none" * spec.uses_events, own_rows)
     print(f"wrote {out}")

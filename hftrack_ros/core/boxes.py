@@ -28,6 +28,20 @@ class Box(NamedTuple):
         """The side of a square with the same area."""
         return math.sqrt(self.w * self.h)
 
+    def nearest(self, x: float, y: float) -> tuple[float, float]:
+        """The point of the box that is nearest to this one."""
+        return min(max(x, self.x), self.x + self.w), min(max(y, self.y), self.y + self.h)
+
+    def margin(self, bounds: tuple[int, int]) -> float:
+        """The pixels between the box and the nearest border of an image; negative if it reaches past it."""
+        return min(self.x, self.y, bounds[0] - self.x - self.w, bounds[1] - self.y - self.h)
+
+    def moved(self, old: "Box", new: "Box") -> "Box":
+        """The box under the shift and stretch that take `old` to `new`."""
+        across, down = new.w / old.w, new.h / old.h
+        x, y = new.x + (self.x - old.x) * across, new.y + (self.y - old.y) * down
+        return Box(x, y, self.w * across, self.h * down)
+
 
 def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The overlap of x, y, w, h boxes along the last axis; 0 where either has no area or a NaN."""
@@ -45,3 +59,9 @@ def overlap(a: Box, b: Box) -> float:
     if across <= 0 or down <= 0:
         return 0.0
     return across * down / (a.w * a.h + b.w * b.h - across * down)
+
+
+def share_inside(a: Box, b: Box) -> float:
+    """The share of the first box's area that lies in the second."""
+    shared = overlap(a, b)
+    return shared * (a.w * a.h + b.w * b.h) / (1 + shared) / (a.w * a.h)

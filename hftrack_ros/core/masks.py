@@ -40,10 +40,7 @@ class Mask(NamedTuple):
 
     def moved(self, old: Box, new: Box) -> "Mask":
         """The mask under the shift and stretch that take one box to another."""
-        (x, y, w, h), across, down = self.area, new.w / old.w, new.h / old.h
-        return Mask(
-            self.logits, Box(new.x + (x - old.x) * across, new.y + (y - old.y) * down, w * across, h * down)
-        )
+        return Mask(self.logits, self.area.moved(old, new))
 
     def pixels(self, left: int, top: int, width: int, height: int) -> np.ndarray:
         """Whether each pixel of this rectangle of the image is on the object."""

@@ -3,30 +3,28 @@
 The boxes do not depend on the fitted confidence, so one pass over the videos serves every fold.
 """
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import get_args
 
 import numpy as np
 
 from hftrack_ros.core.boxes import iou
 from hftrack_ros.datasets.labels import Truth
 from hftrack_ros.datasets.sequence import Sequence
-from hftrack_ros.engines.base import Engine
 from hftrack_ros.evaluation.conditions import CONDITIONS
 from hftrack_ros.evaluation.protocols import Protocol, Scores
-from hftrack_ros.evaluation.replay import other_videos, replay
+from hftrack_ros.evaluation.replay import by_video, other_videos
 from hftrack_ros.evaluation.report import Row, suite_rows
 from hftrack_ros.evaluation.results import Result
+from hftrack_ros.evaluation.runner import Job, Runner, Setup, TrackerSpec
 from hftrack_ros.evaluation.states import ON_TARGET_IOU
 from hftrack_ros.events.types import SECOND
-from hftrack_ros.tracking.confidence import PARTS, Confidence, Logistic, part_for
-from hftrack_ros.tracking.config import TrackingConfig
+from hftrack_ros.tracking.confidence import Confidence, Logistic, Part, part_for
 from hftrack_ros.tracking.cues import SIGNS, Cues
 from hftrack_ros.tracking.settings import Settings
 from hftrack_ros.tracking.state import Verdict, judge
 from hftrack_ros.tracking.target import State, Target
-from hftrack_ros.tracking.tracker import Tracker
 
 _SHRINKAGE = 0.015  # of each standardised weight towards zero, against a mean log loss
 _ROUNDS, _SWEEPS = 9, 60
@@ -53,26 +51,23 @@ class Run:
 
 
 def collect(
-    engine: Engine, sequences: list[Sequence], conditions: list[str], advance: Callable[[int], None]
+    spec: TrackerSpec, sequences: list[Sequence], conditions: list[str], advance: Callable[[int], None]
 ) -> Iterator[Run]:
     """Tracks every sequence under every condition, and keeps each frame's cues."""
-    others, running = other_videos(sequences), {}
-    for view in replay(sequences, conditions, engine.config.uses_events):
-        key, began = (view.sequence, view.condition), time.thread_time()
-        if view.first:
-            truth = CONDITIONS[view.condition](view.sequence, others[view.sequence.video]).truth
-            tracker = Tracker(engine)
-            running[key] = tracker, Run(*key, truth)
-            target = tracker.init(view.image, view.box.tolist(), view.events, view.stamp)
-        else:
-            target = running[key][0].update(view.image, view.events, view.stamp)
-        run = running[key][1]
-        run.seconds.append(time.thread_time() - began)
-        run.stamps.append(view.stamp)
-        run.targets.append(replace(target, score_map=None))
-        if view.last:
-            advance(len(view.sequence))
-            yield running.pop(key)[1]
+    others, runner, running = other_videos(sequences), Runner(), {}
+    for video, tracks in by_video(sequences).items():
+        job = Job([(each, Setup(spec, name)) for each in tracks for name in conditions], others[video])
+        for view, _, target, seconds in runner.answers(job):
+            key = view.sequence, view.condition
+            if view.first:
+                running[key] = Run(*key, CONDITIONS[view.condition](view.sequence, job.others).truth)
+            run = running[key]
+            run.seconds.append(seconds)
+            run.stamps.append(view.stamp)
+            run.targets.append(replace(target, score_map=None, mask=None))
+            if view.last:
+                advance(len(view.sequence))
+                yield running.pop(key)
 
 
 @dataclass(frozen=True)
@@ -104,14 +99,15 @@ class Samples:
         return Samples(self.cues[rows], self.on_target[rows], self.weights[rows], self.videos[rows])
 
 
-def fit(samples: Samples, start: Confidence, parts: tuple[str, ...] = PARTS) -> Confidence:
-    """Each of `parts` is fitted where the samples allow it, and otherwise stays as in `start`."""
-    belongs, fitted = np.array([part_for(Cues(*row)) for row in samples.cues.tolist()], str), {}
-    for part in parts:
+def fit(samples: Samples, start: Confidence, events_only: bool = False) -> Confidence:
+    """Each part is fitted where the samples allow it, and otherwise stays as in `start`."""
+    belongs, parts = np.array([part_for(Cues(*row)) for row in samples.cues.tolist()], str), dict(start.parts)
+    for part in get_args(Part):
         own = samples[belongs == part]
-        if all(len(set(own.videos[own.on_target == side])) >= _LEAST_VIDEOS for side in (True, False)):
-            fitted[part] = _regress(own)
-    return start.model_copy(update=fitted)
+        enough = all(len(set(own.videos[own.on_target == side])) >= _LEAST_VIDEOS for side in (True, False))
+        if enough and (part.endswith("events") or not events_only):
+            parts[part] = _regress(own)
+    return Confidence(parts=parts)
 
 
 def _regress(samples: Samples) -> Logistic:
@@ -144,22 +140,19 @@ def _regress(samples: Samples) -> Logistic:
 
 
 def cross_validate(
-    samples: Samples, videos: list[str], start: Confidence, parts: tuple[str, ...], folds: int
+    samples: Samples, videos: list[str], start: Confidence, events_only: bool, folds: int
 ) -> dict[str, Confidence]:
     """For each video, a confidence that was fitted without it."""
     held_out = [videos[fold::folds] for fold in range(min(folds, len(videos)))]
-    fitted = [fit(samples[~np.isin(samples.videos, each)], start, parts) for each in held_out]
+    fitted = [fit(samples[~np.isin(samples.videos, each)], start, events_only) for each in held_out]
     return {video: confidence for each, confidence in zip(held_out, fitted, strict=True) for video in each}
 
 
 def states_under(run: Run, confidence: Confidence, settings: Settings) -> list[State]:
     """What the tracker would have said with this confidence."""
-    verdict, config, states = Verdict(), TrackingConfig(), [State.TRACKING]
+    verdict, states = Verdict(), [run.targets[0].state]
     for target, seconds in zip(run.targets[1:], np.diff(run.stamps) / SECOND, strict=True):
-        cues = target.cues
-        verdict = judge(
-            verdict, target.score, confidence.of(cues), target.held, seconds, settings, config, cues
-        )
+        verdict = judge(verdict, target.score, confidence.of(target.cues), target.held, seconds, settings)
         states.append(verdict.state)
     return states
 
@@ -173,9 +166,9 @@ def report(
     for condition in dict.fromkeys(run.condition for run in runs):
         own = {run.sequence.name: run for run in runs if run.condition == condition}
         truths = {name: run.truth for name, run in own.items()}
-        for label, by_video in trackers.items():
+        for label, confidences in trackers.items():
             results[label, condition] = found = {
-                name: run.result(states_under(run, by_video[run.sequence.video], settings))
+                name: run.result(states_under(run, confidences[run.sequence.video], settings))
                 for name, run in own.items()
             }
             boxes = {name: each.boxes for name, each in found.items()}

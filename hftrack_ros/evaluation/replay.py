@@ -13,7 +13,7 @@ from hftrack_ros.events.simulator import Simulator
 from hftrack_ros.events.types import Events
 
 
-class View(NamedTuple):
+class Showing(NamedTuple):
     """One frame of one sequence under one condition. Its image and events may be shared: leave them alone."""
 
     sequence: Sequence
@@ -31,7 +31,7 @@ class View(NamedTuple):
 
 def replay(
     sequences: list[Sequence], conditions: Iterable[str] = ("clean",), events: bool = False
-) -> Iterator[View]:
+) -> Iterator[Showing]:
     """Every view, video by video. Those of one video are interleaved, so keep a tracker for each sequence
     and condition. With `events`, footage that has none gets simulated ones.
     """
@@ -66,7 +66,7 @@ def _shared_letters(name: str, other: str) -> int:
 
 def replay_video(
     shown: list[tuple[Sequence, str]], others: Others, with_events: Collection[str]
-) -> Iterator[View]:
+) -> Iterator[Showing]:
     """Sequences of one video, each under a condition. The conditions `with_events` get events."""
     whole = shown[0][0].whole
     players = [
@@ -94,7 +94,7 @@ class _Player:
         self._edits = Simulator(seed=seed_of(sequence)) if events else None
         self.end = int(self._sources[-1]) + 1
 
-    def views(self, index: int, seen: Sample) -> Iterator[View]:
+    def views(self, index: int, seen: Sample) -> Iterator[Showing]:
         """Those that are made of this frame of the video."""
         condition, sources, truth = self._condition, self._sources, self._condition.truth
         while (number := self._number) < len(sources) and sources[number] == index:
@@ -103,7 +103,7 @@ class _Player:
                 self._delay = self._stamp + self._sequence.period - seen.stamp
             self._stamp, image = seen.stamp + self._delay, condition.apply(number, seen.image)
             labelled = number < len(truth)
-            yield View(
+            yield Showing(
                 *(self._sequence, self._name, number, self._stamp),
                 image if self._sequence.footage.has_frames else None,
                 (image.shape[1], image.shape[0]),

@@ -3,14 +3,14 @@
 import multiprocessing
 import signal
 import time
-from collections.abc import Iterable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -18,12 +18,14 @@ import numpy as np
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.datasets.sequence import Sequence
 from hftrack_ros.engines.base import Engine
+from hftrack_ros.engines.guide.load import load_guide
 from hftrack_ros.engines.load import load_engine, load_reference
 from hftrack_ros.evaluation.conditions import CONDITIONS, Others
 from hftrack_ros.evaluation.peers import PEERS, Peer, open_peer
-from hftrack_ros.evaluation.replay import View, replay_video
+from hftrack_ros.evaluation.replay import Showing, replay_video
 from hftrack_ros.evaluation.results import Result
 from hftrack_ros.tracking.confidence import Confidence, load_confidence
+from hftrack_ros.tracking.config import TrackingConfig
 from hftrack_ros.tracking.settings import Settings
 from hftrack_ros.tracking.target import State, Target
 from hftrack_ros.tracking.tracker import Tracker
@@ -42,6 +44,8 @@ class TrackerSpec:
     device: str = "auto"
     peers: Path | None = None
     together: bool = False  # one tracker follows all the targets of a video
+    guide: str = "none"
+    config: TrackingConfig = field(default_factory=TrackingConfig)
 
 
 class Setup(NamedTuple):
@@ -59,7 +63,16 @@ class Job(NamedTuple):
 
 
 Watching = dict[tuple[Sequence, str], list[Setup]]  # by sequence and condition
-Answer = tuple[View, Setup, Target, float]  # with the CPU seconds that it took
+Answer = tuple[Showing, Setup, Target, float]  # with the CPU seconds that it took
+
+
+class _SameThread(Executor):
+    """Runs the guide's looks at once, so that they count in their tracker's time. The boxes are the same."""
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> "Future[Any]":
+        done: Future[Any] = Future()
+        done.set_result(function(*arguments, **named))
+        return done
 
 
 class Runner:
@@ -68,26 +81,31 @@ class Runner:
     def __init__(self) -> None:
         cv2.setNumThreads(1)  # our tracker and the peers get one thread each
         self._models: dict[tuple[str, str], tuple[Engine, Confidence]] = {}
+        self._guides = cache(load_guide)
 
     def run(self, job: Job) -> list[Result]:
         """A result for each run. Frames before the target first appears hold its first box, as `lost`."""
         results: dict[tuple[Sequence, Setup], Result] = {}
-        watching: Watching = {}
         for sequence, setup in job.runs:
-            watching.setdefault((sequence, setup.condition), []).append(setup)
             count = len(CONDITIONS[setup.condition](sequence, job.others).sources)
             boxes = np.tile(sequence.boxes[sequence.start].round(3), (count, 1))
             results[sequence, setup] = Result(boxes, np.full(count, State.LOST.value, "U9"), np.zeros(count))
-        with_events = {setup.condition for _, setup in job.runs if setup.spec.uses_events}
-        views = replay_video(list(watching), job.others, with_events)
-        answers = self._together if job.runs[0][1].spec.together else self._apart
-        for view, setup, target, seconds in answers(views, watching):
+        for view, setup, target, seconds in self.answers(job):
             result, number = results[view.sequence, setup], view.number
             result.boxes[number], result.states[number] = np.round(target.box, 3), target.state.value
             result.seconds[number] = seconds
         return [results[run] for run in job.runs]
 
-    def _apart(self, views: Iterable[View], watching: Watching) -> Iterator[Answer]:
+    def answers(self, job: Job) -> Iterator[Answer]:
+        """What each run's tracker says of each frame."""
+        watching: Watching = {}
+        for sequence, setup in job.runs:
+            watching.setdefault((sequence, setup.condition), []).append(setup)
+        with_events = {setup.condition for _, setup in job.runs if setup.spec.uses_events}
+        views = replay_video(list(watching), job.others, with_events)
+        return (self._together if job.runs[0][1].spec.together else self._apart)(views, watching)
+
+    def _apart(self, views: Iterable[Showing], watching: Watching) -> Iterator[Answer]:
         """A tracker for each target."""
         trackers: dict[tuple[Sequence, Setup], Tracker | Peer] = {}
         for view in views:
@@ -104,7 +122,7 @@ class Runner:
                 if not view.last:
                     trackers[key] = tracker
 
-    def _together(self, views: Iterable[View], watching: Watching) -> Iterator[Answer]:
+    def _together(self, views: Iterable[Showing], watching: Watching) -> Iterator[Answer]:
         """One tracker for all. Each target is added at its first frame and removed after its last."""
         setups, trackers = next(iter(watching.values())), dict[Setup, Tracker]()
         ids: dict[tuple[Sequence, Setup], int] = {}
@@ -128,22 +146,23 @@ class Runner:
                     if view.last:
                         tracker.remove(ids[view.sequence, setup])
 
-    def tracker(self, spec: TrackerSpec, view: View) -> Tracker | Peer:
+    def tracker(self, spec: TrackerSpec, view: Showing) -> Tracker | Peer:
         """A new tracker for footage like this view, with no target."""
         return open_peer(spec.model, spec.peers) if spec.model in PEERS else self._ours(spec, view)
 
-    def _ours(self, spec: TrackerSpec, view: View) -> Tracker:
+    def _ours(self, spec: TrackerSpec, view: Showing) -> Tracker:
         if (key := (spec.model, spec.device)) not in self._models:
             engine = load_reference(spec.model) if spec.device == FLOAT else load_engine(*key)
             self._models[key] = engine, load_confidence(spec.model)
         engine, confidence = self._models[key]
-        tracker = Tracker(engine, spec.settings, confidence=confidence)
+        guide = self._guides(spec.guide, "cpu" if spec.device == FLOAT else spec.device)
+        tracker = Tracker(engine, spec.settings, confidence, spec.config, guide, spec.guide, _SameThread())
         tracker.sensor_size = view.size
         return tracker
 
 
 @contextmanager
-def _naming(view: View) -> Iterator[None]:
+def _naming(view: Showing) -> Iterator[None]:
     """Say which frame a tracker refuses."""
     try:
         yield

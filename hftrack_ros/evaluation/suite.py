@@ -2,18 +2,19 @@
 
 import hashlib
 import json
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from hftrack_ros.core.config import first_fault
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.core.files import output_path
 from hftrack_ros.datasets.labels import Truth
 from hftrack_ros.datasets.sequence import Sequence
+from hftrack_ros.engines.guide.load import resolve_guide
 from hftrack_ros.evaluation.conditions import CONDITIONS
 from hftrack_ros.evaluation.identities import identity_figures
 from hftrack_ros.evaluation.peers import PEERS, open_peer
@@ -26,21 +27,42 @@ from hftrack_ros.evaluation.runner import Job, Setup, TrackerSpec, run_jobs
 from hftrack_ros.events.types import SECOND
 from hftrack_ros.models.files import locate, read_header
 from hftrack_ros.tracking.confidence import load_confidence
+from hftrack_ros.tracking.config import TrackingConfig
 from hftrack_ros.tracking.settings import Settings
 
 
-def parse_settings(pairs: list[str]) -> Settings:
-    """Tracker settings from `name=value` texts."""
+def changed(spec: TrackerSpec, pairs: list[str]) -> TrackerSpec:
+    """A spec with `name=value` texts applied: a setting, the guide, or a tuned number as `section.name`."""
+    settings, config, guide = spec.settings.model_dump(), asdict(spec.config), spec.guide
+    for name, _, value in (pair.partition("=") for pair in pairs):
+        section, dotted, key = name.partition(".")
+        if dotted and key not in config.get(section, ()):
+            raise HftrackError(
+                f"--set {name}: unknown key; the numbers are in hftrack_ros/tracking/config.py"
+            )
+        if name == "guide":
+            guide = resolve_guide(value)
+        else:
+            (config[section] if dotted else settings)[key or name] = value
     try:
-        return Settings.model_validate_strings(dict(pair.partition("=")[::2] for pair in pairs))
+        numbers = TypeAdapter(TrackingConfig).validate_python(config)
+        return replace(spec, settings=Settings.model_validate(settings), config=numbers, guide=guide)
     except ValidationError as error:
         raise HftrackError(f"--set {first_fault(error)}") from error
 
 
 def tracker_specs(
-    models: list[str], settings: Settings, device: str, peers: Path | None, blank: bool
+    models: list[str],
+    pairs: list[str],
+    device: str,
+    peers: Path | None,
+    blank: bool,
+    variants: Iterable[str] = (),
 ) -> list[TrackerSpec]:
-    """A spec for each model or peer. With `blank`, each event model also runs with no events."""
+    """A spec for each model or peer, under the `name=value` `pairs`.
+
+    Each model also runs under each of the `variants`, and with `blank` an event model runs with no events.
+    """
     specs = []
     for model in dict.fromkeys(models):
         if model in PEERS:
@@ -51,8 +73,12 @@ def tracker_specs(
         label = path.stem
         while label in (*PEERS, *(each.label for each in specs)):  # two runs' best.safetensors
             label += "+"
-        spec = TrackerSpec(label, model, read_header(path)[0].uses_events, settings, device)
+        spec = changed(TrackerSpec(label, model, read_header(path)[0].uses_events, device=device), pairs)
         specs.append(spec)
+        specs += [
+            replace(changed(spec, each.split(",")), label=f"{label},{each}")
+            for each in dict.fromkeys(variants)
+        ]
         if blank and spec.uses_events:
             specs.append(replace(spec, label=f"{label}-no-events", uses_events=False))
     return specs
@@ -164,6 +190,8 @@ def _identity(spec: TrackerSpec) -> dict[str, object]:
         "weights": hashlib.sha256(locate(spec.model).read_bytes()).hexdigest(),
         "confidence": load_confidence(spec.model).model_dump(mode="json"),
         "settings": spec.settings.model_dump(mode="json"),
+        "config": asdict(spec.config),
+        "guide": spec.guide,
         "device": spec.device,
         "together": spec.together,
         "code": _code_digest(),

@@ -33,6 +33,15 @@ def check_stamp(stamp: object) -> int | None:
     raise HftrackError(f"a stamp is a whole number of nanoseconds, not {stamp!r}")
 
 
+def as_point(values: Sequence[float]) -> tuple[float, float] | None:
+    """The point that x, y or a box with w = h = 0 stands for."""
+    try:
+        x, y, *size = map(float, values)
+    except (TypeError, ValueError):
+        return None
+    return (x, y) if size in ([], [0, 0]) else None
+
+
 def check_box(values: Sequence[float], width: int, height: int) -> Box:
     """The part of a box that is inside the image, if there is enough of it to track."""
     try:

@@ -1,6 +1,8 @@
-"""The probability that a box is on the target that was first given, from its track's history."""
+"""The probability that a box is on the target that was first given. It is an output: no box depends on it."""
 
+import json
 import math
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -8,8 +10,12 @@ from pydantic import ValidationError, field_validator
 
 from hftrack_ros.core.config import Strict, first_fault
 from hftrack_ros.core.errors import HftrackError
-from hftrack_ros.models.files import locate, read_confidence
-from hftrack_ros.tracking.cues import Cues
+from hftrack_ros.models.files import SHIPPED, locate, read_confidence
+from hftrack_ros.tracking.cues import SIGNS, Cues
+
+Part = Literal["frames", "found", "events", "guided_frames", "guided_found", "guided_events"]
+
+_RECENT_GAP = 0.5  # the cue `gap` from which a target counts as just found again
 
 
 class Logistic(Strict):
@@ -19,7 +25,7 @@ class Logistic(Strict):
     @field_validator("weights")
     @classmethod
     def _known(cls, weights: dict[str, float]) -> dict[str, float]:
-        if unknown := weights.keys() - Cues._fields:
+        if unknown := weights.keys() - SIGNS.keys():
             raise ValueError(f"there is no cue {min(unknown)}")
         return weights
 
@@ -28,56 +34,43 @@ class Logistic(Strict):
         return 0.5 + 0.5 * math.tanh(logit / 2)
 
 
-_GAP = 0.5  # the memory of a gap from which `found` applies
-_FRAMES = Logistic(
-    bias=1.0,
-    weights={
-        "score": 1.5,
-        "run_score": 2.0,
-        "shortfall": -3.0,
-        "first_colour": -1.0,
-        "colour_excess": -4.0,
-        "gap": -0.15,
-        "gap_colour": -2.5,
-        "leap_weakness": -1.5,
-        "gap_shortfall": -3.0,
-        "leap": -0.2,
-        "crossing": -2.0,
-        "distractor": -3.0,
-    },
-)
-
-
 class Confidence(Strict):
-    """`hftrack fit-confidence` stores one in a model file. The defaults serve a model that has none."""
+    """`hftrack fit-confidence` stores one in a model file. For a part that it lacks, the default serves."""
 
-    format: Literal[1] = 1
-    frames: Logistic = _FRAMES  # for a box from the frame alone,
-    found: Logistic = _FRAMES  # the same soon after a gap,
-    # and for one that events had a part in.
-    events: Logistic = Logistic(bias=-2.0, weights={"run_score": 6.0, "gap": -0.7, "leap": -1.0, "dip": -1.0})
+    format: Literal[2] = 2
+    parts: dict[Part, Logistic] = {}  # noqa: RUF012 (pydantic copies it)
 
     def of(self, cues: Cues | None) -> float:
         """Zero where nothing was seen."""
         if cues is None:
             return 0.0
-        # A fit on poor frames sees few hidden targets, so for events it may only lower the default.
-        most = UNFITTED.events.probability(cues) if cues.with_events else 1.0
-        return min(getattr(self, part_for(cues)).probability(cues), most)
+        part = part_for(cues)
+        return (self.parts.get(part) or _default().parts[part]).probability(cues)
 
 
-UNFITTED = Confidence()
-PARTS = ("frames", "found", "events")
+def part_for(cues: Cues) -> Part:
+    """Steady tracking, a target that was just found again and events each have weights of their own."""
+    if cues.with_events:
+        return "guided_events" if cues.guided else "events"
+    if cues.gap > _RECENT_GAP:
+        return "guided_found" if cues.guided else "found"
+    return "guided_frames" if cues.guided else "frames"
 
 
-def part_for(cues: Cues) -> str:
-    return "events" if cues.with_events else "found" if cues.gap > _GAP else "frames"
+@cache
+def _default() -> Confidence:
+    """The one that was fitted for the shipped models."""
+    return Confidence.model_validate_json(locate(SHIPPED[0]).with_name("confidence.json").read_bytes())
 
 
 def load_confidence(model: str | Path) -> Confidence:
-    """The one that is stored with a model, or the default."""
+    """The one that is stored with a model. The default replaces one of format 1, whose cues are gone."""
     path = locate(model)
     try:
-        return Confidence.model_validate_json(read_confidence(path) or "{}")
-    except ValidationError as error:
-        raise HftrackError(f"{path} has a bad confidence model: {first_fault(error)}") from error
+        stored = json.loads(read_confidence(path) or "{}")
+        if isinstance(stored, dict) and stored.get("format") == 1:
+            return Confidence()
+        return Confidence.model_validate(stored)
+    except ValueError as error:
+        cause = first_fault(error) if isinstance(error, ValidationError) else "it is not JSON"
+        raise HftrackError(f"{path} has a bad confidence model: {cause}") from error

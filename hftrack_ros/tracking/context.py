@@ -1,34 +1,42 @@
-"""What every track is told about a frame."""
+"""What a track is given for one step."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from hftrack_ros.core.boxes import Box
-from hftrack_ros.events.types import Events
-from hftrack_ros.tracking.colour import describe_scene
+from hftrack_ros.tracking.measurement import Observation
 from hftrack_ros.tracking.settings import Settings
+from hftrack_ros.tracking.sources.matcher.colour import describe_scene
+from hftrack_ros.tracking.sources.matcher.passes import Passes
+
+
+@dataclass
+class SharedImage:
+    """The frame, or the picture that events make in its place, with the work on it that tracks share."""
+
+    pixels: np.ndarray
+    from_events: bool = False
+
+    @cached_property
+    def scene(self) -> np.ndarray:
+        """The colours of the whole image."""
+        return describe_scene(self.pixels)
+
+    @cached_property
+    def kept(self) -> np.ndarray:
+        """The pixels in an array that may be kept. The caller may reuse that of a frame."""
+        return self.pixels if self.from_events else self.pixels.copy()
 
 
 @dataclass
 class Context:
-    image: np.ndarray
-    events: Events | None  # None unless the model reads them and they can be trusted; empty in a still scene
-    encode_template: Callable[[Box], object]
+    observation: Observation
+    image: SharedImage
+    passes: Passes
     settings: Settings
-    search_share: float = 1.0  # of the budget, for each track that is searching
+    search_share: float = 1.0  # of the search's budget, for each track that needs it
 
-    @cached_property
-    def bounds(self) -> tuple[int, int]:
-        return self.image.shape[1], self.image.shape[0]
-
-    @cached_property
-    def scene(self) -> np.ndarray:
-        return describe_scene(self.image)
-
-    @cached_property
-    def snapshot(self) -> np.ndarray:
-        """A copy of the image for tracks to keep: the caller may reuse its array."""
-        return self.image.copy()
+    def keep(self) -> "Context":
+        """The same step, to be looked at again later."""
+        return replace(self, image=SharedImage(self.image.kept, self.image.from_events))

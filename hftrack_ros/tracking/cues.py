@@ -4,83 +4,36 @@ from typing import NamedTuple
 
 
 class Cues(NamedTuple):
-    """A run is the time for which the box has stayed on one thing. Usual values are those of sure frames."""
+    """A run is the time for which the box has stayed on one object. Usual values are those of sure steps."""
 
-    # The network's score
-    score: float
-    score_logit: float
-    run_score: float  # its mean over the run's last moments
-    run_score_slow: float
-    run_age: float  # from 0 to 1, as those means settle
-    firm_age: float  # the same, since the last weak score
-    usual_score: float
-    shortfall: float  # of the run's score under the usual one
-    slow_shortfall: float
-    first_score: float  # with the first template alone
-    first_score_slow: float
-    first_excess: float  # of that over a good score
-    first_shortfall: float
-
-    # Colour, as distances from 0 to 1
-    first_colour: float  # from the first box
-    recent_colour: float  # from the recent template
-    colour_excess: float  # of that over what is usual
-    colour_jump: float  # the same for this frame alone, with a margin
-    colour_drift: float  # the rise of `first_colour` over the last seconds
-    scene_change: float  # in doubt: of the whole frame from the recent template's
-
-    # Other things nearby. All but the first fade.
-    distractor: float  # how well something else explains the box
-    dip: float  # the deepest fall of the score
-    crossing: float  # such a fall beside another candidate
-    crowd: float  # whether there has been another candidate
-    contest: float  # how hard it was to tell which of two is the target
-
-    # Motion and shape
-    swerve: float  # the largest recent departure from the prediction
-    gap: float  # how long the target was unseen before this run
-    leap: float  # how far from the heading the run began
-    old_leap: float  # the same, fading slowly
-    doubt: float  # how long ago the last sure box was
-    resized: float  # against that box
-    reshaped: float  # the aspect ratio against the first box's
-    border: float  # whether the box touches the image's edge
-
-    # Products: what is harmless alone is not after a gap or in a crowd
-    gap_colour: float
-    gap_shortfall: float
-    gap_stop: float  # the target used to move, and this does not
-    dip_stop: float
-    leap_weakness: float
-    leap_scene: float
-    crowd_weakness: float
-    crowd_colour: float
-    crowd_drift: float
-    contest_colour: float
-    dip_colour: float
-
-    # Events
-    with_events: float  # 1 if they had a part in this box
-    edges: float  # how plainly those in the box show more than noise
-    run_edges: float
-    seconded: float  # how often a track on the events alone has agreed
-    events_time: float  # how long the frames have been poor
+    score: float  # the measurements' quality over the run's last moments
+    first_score: float  # the same with the first template alone
+    shortfall: float  # how far the score is under its usual level
+    colour: float  # how much further than usual the colours are from the target's, from 0 to 1
+    first_colour: float
+    gap: float  # a logarithm of how long the target was missing before this run. It fades
+    leap: float  # a logarithm of how far from the target's course the run began. It fades
+    scene: float  # how much the whole frame's colours changed across the gap
+    stranger: float  # from 0 to 1: the object was seen beside the target, or cannot have come from its exit
+    exit: float
+    crossing: float  # how far the score fell beside a look-alike. It fades
+    stop: float  # how much slower than usual the object moves against the scene
+    resized: float  # against the last sure box, as a logarithm
+    age: float
+    crowd: float
+    dip: float
+    guide: float = 0.0  # from -1 to 1: how firmly the guide's newest answer denies or confirms the box
+    guide_low: float = 0.0
+    guide_quality: float = 0.0
+    guide_presence: float = 0.0
+    guide_overlap: float = 0.0
+    # These choose the confidence's weights, and have none themselves.
+    guided: bool = False  # the guide has answered lately
+    with_events: bool = False  # events had a part in the box
 
 
 # Whether a cue speaks for the box or against it. A fit may ignore a cue, but not turn it round.
-_FOR = (
-    "score",
-    "score_logit",
-    "run_score",
-    "run_score_slow",
-    "run_age",
-    "firm_age",
-    "usual_score",
-    "first_score",
-    "first_score_slow",
-    "first_excess",
-    "edges",
-    "run_edges",
-    "seconded",
-)
-SIGNS = {name: 1 if name in _FOR else -1 for name in Cues._fields}
+SIGNS = {
+    name: 1 if name in ("score", "first_score", "age") or name.startswith("guide") else -1
+    for name in Cues._fields[:-2]
+}

@@ -1,238 +1,179 @@
-"""What a track has been through, as the cues of its confidence."""
+"""What a track has been through: whether its box is sure enough to learn from, and the confidence's cues."""
 
 import math
 from dataclasses import dataclass, replace
 
-from hftrack_ros.core.boxes import Box, overlap
-from hftrack_ros.tracking.association import Match
-from hftrack_ros.tracking.config import TrackingConfig
-from hftrack_ros.tracking.context import Context
+from hftrack_ros.tracking.config import TrustConfig
 from hftrack_ros.tracking.cues import Cues
-from hftrack_ros.tracking.event_assist import Measurement
-from hftrack_ros.tracking.matcher import Matcher
+from hftrack_ros.tracking.measurement import Measurement
+from hftrack_ros.tracking.sources.matcher.source import Appearance
 from hftrack_ros.tracking.trajectory import Trajectory
+
+_USUAL_SCORE = 0.8  # until the target has shown its own
+_ENTRY = 1.0  # sizes from the border within which a find may just have come in
 
 
 @dataclass
 class _Run:
-    """Means since the box came onto the thing that it is on."""
+    """Means since the box came onto the object that it is on."""
 
-    frames: int = 0
+    steps: int = 0
     seconds: float = 0.0
     score: float = 0.0
     slow_score: float = 0.0
+    colour: float = 0.0
     first_colour: float = 0.0
-    recent_colour: float = 0.0
-    distractor: float = 0.0
+    stranger: float = 0.0
     pace: float = 0.0  # a logarithm of the speed against the scene
-    firm: float = 0.0  # seconds since the last weak score
-    edges: float = 0.0
-    seconded: float = 0.0
-    lone: bool = False  # it began on the only thing in sight, whose speed and size are then no evidence
-    compared: bool = False  # with the first template alone
+    first_share: float | None = None  # the first template's score over that of both, once it has been tried
+    found: bool = False  # the run began after a gap or a leap, and has not been sure since
+    far: bool = False  # it began away from the target's course, or in another scene
+    inland: bool = False  # it began far from the border, after the target had left by it
 
 
 @dataclass
-class _Memory:
-    """Slow means and fading maxima over the whole track."""
+class _Trouble:
+    """What fades only while the box is sure."""
 
-    frames: int = 0
-    first_share: float = 1.0  # the first template's score over that of both
-    first_score: float = 0.0
-    first_colour: float = 0.0
-    usual_colour: float = 0.0
-    dip: float = 0.0
-    crossing: float = 0.0
-    crowd: float = 0.0
-    contest: float = 0.0
-    swerve: float = 0.0
     gap: float = 0.0
     leap: float = 0.0
-    old_leap: float = 0.0
-    events_seconds: float = 0.0
+    scene: float = 0.0
+    exit: float = 0.0
+    stranger: float = 0.0
+    crossing: float = 0.0
+    crowd: float = 0.0
 
 
 class History:
-    """When the box leaves for something else, all that was noted since the last sure frame goes too."""
+    """When the box leaves for another object, all that was noted since the last sure step is forgotten."""
 
-    def __init__(self, box: Box, config: TrackingConfig) -> None:
-        self._config, self._aspect = config, box.w / box.h
-        self._run, self._memory = (
-            _Run(seconds=config.slow_time, firm=config.slow_time, compared=True),
-            _Memory(),
+    def __init__(self, config: TrustConfig) -> None:
+        self._config = config
+        self._run, self._trouble = _Run(first_share=1.0, seconds=1.0), _Trouble()
+        self._usual, self._sure_trouble = _Run(steps=2, score=_USUAL_SCORE), _Trouble()
+        self._weak = 0.0  # seconds since the last firm measurement
+        self._dip = 0.0
+
+    @property
+    def usual_score(self) -> float:
+        return self._usual.score
+
+    @property
+    def steadiness(self) -> float:
+        """From 0 to 1: how good and how unbroken the run is."""
+        return self._run.slow_score * math.exp(
+            -self._trouble.gap - self._trouble.leap - self._weak / self._config.brief_time
         )
-        self._sure, self._sure_frames = _Memory(), 0
-        self.usual_score, self._usual_share = config.first_usual_score, 1.0
-        self._usual_pace = 0.0
-        self.unseen = 0.0  # seconds since the score was last over `lost_score`
 
     @property
-    def wants_comparison(self) -> bool:
-        """Whether the box has come onto something after a gap, and the first template has not had its say."""
-        return self._run.frames > 0 and not self._run.compared
-
-    @property
-    def colour_allowance(self) -> float:
-        """The distance from the recent colours past which a change is a jump."""
-        return self._config.colour_margin * self._sure.usual_colour
+    def wants_first_template(self) -> bool:
+        """Whether the box has come onto an object that the first template has not been tried on."""
+        return self._run.first_share is None
 
     def miss(self, seconds: float) -> None:
-        self.unseen += seconds
+        self._weak += seconds
+
+    def begin_run(
+        self, found: Measurement, looks: Appearance, trajectory: Trajectory, bounds: tuple[int, int]
+    ) -> None:
+        """The box is on an object that it was not seen to move to."""
+        config, box, trouble = self._config, found.box, replace(self._sure_trouble)
+        offset = 0.0 if looks.alone else min(trajectory.course.offset(box), 10.0)
+        trouble.gap = max(
+            trouble.gap, math.log1p(min(trajectory.unsure_time, config.fade_time) / config.brief_time)
+        )
+        trouble.leap = max(trouble.leap, math.log1p(offset))
+        trouble.scene = max(trouble.scene, looks.scene)
+        trouble.exit = max(trouble.exit, trajectory.has_exited)
+        far = (trajectory.strays(box) and not looks.alone) or looks.scene > config.new_scene
+        inland = trajectory.has_exited and box.margin(bounds) > _ENTRY * box.size
+        self._run, self._trouble, self._weak = _Run(found=True, far=far, inland=inland), trouble, 0.0
+        self._dip = 0.0
 
     def see(
         self,
         seconds: float,
-        match: Match,
-        seen: Measurement,
-        matcher: Matcher,
+        found: Measurement,
+        looks: Appearance,
         trajectory: Trajectory,
-        context: Context,
-    ) -> Cues | None:
-        """A frame with a match, before the trajectory has taken it. None if too weak to count as seen."""
-        config, (box, score, _) = self._config, match.candidate
-        offset = trajectory.follow.offset(box)
-        leapt = trajectory.leaps(box) and not match.takes_back
-        emerged = trajectory.doubt > config.fast_time and score > self._run.score + config.emerge_score
-        if leapt or emerged or self.unseen > config.fast_time:
-            self._run, self._memory = _Run(lone=matcher.lone), replace(self._sure)
-            self._memory.gap = max(
-                self._memory.gap, math.log1p(min(trajectory.doubt, config.long_time) / config.fast_time)
-            )
-            self._memory.leap = math.log1p(min(trajectory.heading.offset(box), config.furthest)) * (
-                not matcher.lone
-            )
-        self._run.firm = self._run.firm + seconds if score >= config.search_score else 0.0
-        if score < context.settings.lost_score:
-            self.miss(seconds)
-            return None
-        self.unseen = 0.0
-        self._average(seconds, match, matcher.first_score, seen)
-        self._run.pace += _share(seconds, config.pace_time, self._run.frames) * (
-            math.log1p(trajectory.follow.speed / config.still_speed) - self._run.pace
+        bounds: tuple[int, int],
+    ) -> Cues:
+        """Takes a step's measurement, before the trajectory does."""
+        config, score = self._config, found.quality
+        firm = score >= config.firm_score
+        if trajectory.leaps(found.box) or (firm and self._weak > config.brief_time):
+            self.begin_run(found, looks, trajectory, bounds)
+        self._weak = 0.0 if firm else self._weak + seconds
+        run, usual, trouble = self._run, self._usual, self._trouble
+        run.steps, run.seconds = run.steps + 1, run.seconds + seconds
+        quick, slow = (
+            _share(seconds, time, run.steps) for time in (config.brief_time, config.usual_time / 2)
         )
-        rivals = [
-            each.candidate for each in matcher.matches if overlap(each.candidate.box, box) < config.crossing
-        ]
-        rival = max((each.score for each in rivals), default=0.0) * (score > config.crowd_score)
-        self._remember(seconds, match, rival, matcher.contest, offset)
-        return self._cues(match, trajectory, seen, matcher.scene_change(), context.bounds)
+        if looks.first_score is not None:
+            share = min(looks.first_score / max(run.score or score, config.firm_score), 1.2)
+            run.first_share = share if run.first_share is None else (run.first_share + share) / 2
+        run.score += quick * (score - run.score)
+        run.slow_score += slow * (score - run.slow_score)
+        run.colour += quick * (looks.colour - run.colour)
+        run.first_colour += quick * (looks.first_colour - run.first_colour)
+        run.stranger += slow * (looks.stranger - run.stranger)
+        speed = math.hypot(*trajectory.filter.velocity) / trajectory.filter.size
+        run.pace += quick * (math.log1p(2 * speed) - run.pace)
+        dip = max(1 - score / usual.score, 0.0)
+        self._dip = max(self._dip * math.exp(-seconds / 0.8), dip)
+        trouble.crossing = max(trouble.crossing, math.sqrt(dip * looks.rival))
+        trouble.crowd = max(trouble.crowd, looks.rival > 0)
+        return Cues(
+            score=run.score,
+            first_score=run.score * (1.0 if run.first_share is None else run.first_share),
+            shortfall=max(usual.score - run.score, 0.0),
+            colour=max(run.colour - usual.colour, 0.0),
+            first_colour=run.first_colour,
+            gap=trouble.gap,
+            leap=trouble.leap,
+            scene=trouble.scene,
+            stranger=max(run.stranger, run.inland, trouble.stranger),
+            exit=trouble.exit,
+            crossing=trouble.crossing,
+            stop=0.0
+            if looks.alone
+            else max(usual.pace - run.pace, 0.0) * max(self._dip, min(trouble.gap, 1)),
+            resized=0.0 if looks.alone else min(abs(math.log(found.box.size / trajectory.course.size)), 1.0),
+            age=-math.expm1(-run.seconds / config.brief_time),
+            crowd=trouble.crowd,
+            dip=self._dip,
+        )
+
+    def is_sure(self, score: float, unsure_time: float, confirmed: bool) -> bool:
+        """Whether to learn from the step just seen. The guide may have `confirmed` its object.
+
+        Whatever is learned will score well from then on, so a find must first score much as the target did.
+        """
+        config, run, usual = self._config, self._run, self._usual
+        if score < config.sure_score or max(run.stranger, run.inland) > 0.5:
+            return False
+        if confirmed:
+            return True
+        if run.found and run.seconds < config.brief_time:
+            return False
+        if run.far:
+            return (
+                run.seconds >= config.probation_time and usual.score - run.slow_score < config.found_shortfall
+            )
+        return run.colour - usual.colour < config.colour_jump or unsure_time > config.probation_time
 
     def confirm(self, seconds: float) -> None:
-        """The frame just seen was sure. Nothing else changes what is usual or forgives a gap."""
-        memory, config = self._memory, self._config
-        long, lasting = math.exp(-seconds / config.long_time), math.exp(-seconds / config.lasting_time)
-        memory.gap, memory.leap, memory.old_leap = (
-            long * memory.gap,
-            long * memory.leap,
-            lasting * memory.old_leap,
-        )
-        self._sure, self._sure_frames = replace(self._memory), self._sure_frames + 1
-        share = _share(seconds, self._config.usual_time, self._sure_frames + 2)
-        self.usual_score += share * (self._run.score - self.usual_score)
-        self._usual_share += share * (self._memory.first_share - self._usual_share)
-        self._usual_pace += share * (self._run.pace - self._usual_pace)
-
-    def _average(self, seconds: float, match: Match, first_score: float | None, seen: Measurement) -> None:
-        config, run, memory, score = self._config, self._run, self._memory, match.candidate.score
-        run.frames, run.seconds, memory.frames = run.frames + 1, run.seconds + seconds, memory.frames + 1
-        if first_score is not None and run.score:
-            share = min(first_score / run.score, config.most_first_share)
-            memory.first_share += (config.first_share_rate if run.compared else 1) * (
-                share - memory.first_share
-            )
-            run.compared = True
-        fast, slow = (_share(seconds, time, run.frames) for time in (config.fast_time, config.slow_time))
-        run.score += fast * (score - run.score)
-        run.slow_score += slow * (score - run.slow_score)
-        run.first_colour += fast * (match.first_colour - run.first_colour)
-        run.recent_colour += fast * (match.recent_colour - run.recent_colour)
-        run.distractor += slow * (match.distractor - run.distractor)
-        run.edges += slow * (seen.edges - run.edges)
-        run.seconded += slow * (seen.seconded - run.seconded)
-        usual = _share(seconds, config.usual_time, memory.frames)
-        memory.first_score += usual * (memory.first_share * run.score - memory.first_score)
-        if match.candidate.source.query is None:
-            memory.first_colour += _share(seconds, config.drift_time, memory.frames) * (
-                run.first_colour - memory.first_colour
-            )
-            if memory.gap + memory.leap < config.settled:
-                memory.usual_colour += min(usual, 0.5) * (match.recent_colour - memory.usual_colour)
-
-    def _remember(self, seconds: float, match: Match, rival: float, contest: float, offset: float) -> None:
-        config, memory = self._config, self._memory
-        brief, long, lasting = (
-            math.exp(-seconds / each) for each in (config.slow_time, config.long_time, config.lasting_time)
-        )
-        dip = max(1 - match.candidate.score / self.usual_score, 0.0)
-        memory.dip = max(brief * memory.dip, dip)
-        memory.crossing = max(long * memory.crossing, math.sqrt(dip * rival))
-        memory.crowd = max(lasting * memory.crowd, float(rival > 0))
-        memory.contest = max(lasting * memory.contest, contest)
-        memory.swerve = max(long * memory.swerve, min(offset, 1.0))
-        memory.old_leap = max(memory.old_leap, memory.leap)
-        memory.events_seconds = (
-            0.0 if match.candidate.source.query is None else memory.events_seconds + seconds
-        )
-
-    def _cues(
-        self, match: Match, trajectory: Trajectory, seen: Measurement, scene: float, bounds: tuple[int, int]
-    ) -> Cues:
-        config, run, memory, (box, score, source) = self._config, self._run, self._memory, match.candidate
-        shortfall, first_score = max(self.usual_score - run.score, 0.0), memory.first_share * run.score
-        jump = max(match.recent_colour - config.colour_margin * memory.usual_colour, 0.0)
-        drift = max(run.first_colour - memory.first_colour, 0.0)
-        stop = max(self._usual_pace - run.pace, 0.0) * (not run.lone)
-        margin = min(box.x, box.y, bounds[0] - box.x - box.w, bounds[1] - box.y - box.h)
-        return Cues(
-            score=score,
-            score_logit=math.log((score + 0.02) / (1.02 - score)),
-            run_score=run.score,
-            run_score_slow=run.slow_score,
-            run_age=-math.expm1(-run.seconds / config.fast_time),
-            firm_age=-math.expm1(-run.firm / config.fast_time),
-            usual_score=self.usual_score,
-            shortfall=shortfall,
-            slow_shortfall=max(self.usual_score - run.slow_score, 0.0),
-            first_score=first_score,
-            first_score_slow=memory.first_score,
-            first_excess=max(first_score - config.good_score, 0.0),
-            first_shortfall=max(self._usual_share - memory.first_share, 0.0),
-            first_colour=run.first_colour,
-            recent_colour=run.recent_colour,
-            colour_excess=max(run.recent_colour - memory.usual_colour, 0.0),
-            colour_jump=jump,
-            colour_drift=drift,
-            scene_change=scene,
-            distractor=run.distractor,
-            dip=memory.dip,
-            crossing=memory.crossing,
-            crowd=memory.crowd,
-            contest=memory.contest,
-            swerve=memory.swerve,
-            gap=memory.gap,
-            leap=memory.leap,
-            old_leap=memory.old_leap,
-            doubt=math.log1p(min(trajectory.doubt, config.long_time) / config.fast_time),
-            resized=min(abs(math.log(box.size / trajectory.heading.size)), 1.0) * (not run.lone),
-            reshaped=min(abs(math.log(box.w / box.h / self._aspect)), 1.0),
-            border=float(margin < config.border * box.size),
-            gap_colour=memory.gap * run.recent_colour,
-            gap_shortfall=memory.gap * shortfall,
-            gap_stop=min(memory.gap + memory.leap, 1.0) * stop,
-            dip_stop=memory.dip * stop,
-            leap_weakness=memory.old_leap * (1 - first_score),
-            leap_scene=memory.leap * scene,
-            crowd_weakness=memory.crowd * (1 - memory.first_score),
-            crowd_colour=memory.crowd * run.first_colour,
-            crowd_drift=memory.crowd * drift,
-            contest_colour=memory.contest * run.first_colour,
-            dip_colour=memory.dip * jump,
-            with_events=float(source.query is not None),
-            edges=seen.edges,
-            seconded=run.seconded,
-            run_edges=run.edges,
-            events_time=math.log1p(min(memory.events_seconds, config.lasting_time)),
-        )
+        """The step just seen was sure. Nothing else changes what is usual, or lets trouble fade."""
+        config, run, usual = self._config, self._run, self._usual
+        kept = math.exp(-seconds / config.fade_time)
+        self._trouble.stranger = max(self._trouble.stranger, run.stranger)
+        self._trouble = _Trouble(*(kept * each for each in vars(self._trouble).values()))
+        self._sure_trouble, run.found, run.far = replace(self._trouble), False, False
+        usual.steps += 1
+        share = _share(seconds, config.usual_time, usual.steps)
+        usual.score += share * (run.score - usual.score)
+        usual.colour += share * (run.colour - usual.colour)
+        usual.pace += share * (run.pace - usual.pace)
 
 
 def _share(seconds: float, time: float, count: int) -> float:

@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hftrack_ros.core.boxes import Box
 from hftrack_ros.core.camera_motion import warp
 from hftrack_ros.events.types import SECOND
-from hftrack_ros.tracking.config import TrackingConfig
 
 
 class Motion(NamedTuple):
@@ -67,13 +65,6 @@ class Motion(NamedTuple):
         stamp, x, y, vx, vy, *spread = self
         return Motion(
             stamp, x * across, y * down, vx * across, vy * down, *(each * across * down for each in spread)
-        )
-
-    @staticmethod
-    def at_rest(stamp: int, box: Box, config: TrackingConfig) -> "Motion":
-        """A box whose speed is not known yet."""
-        return Motion.start(
-            stamp, *box.centre, config.position_noise * box.size, config.first_speed * box.size
         )
 
     @staticmethod

@@ -5,14 +5,18 @@ import numpy as np
 from hftrack_ros.core.boxes import Box
 from hftrack_ros.core.crops import around
 from hftrack_ros.events.types import SECOND
-from hftrack_ros.models.config import ModelConfig
-from hftrack_ros.tracking.association import Match
-from hftrack_ros.tracking.candidates import Measuring, ScoreMap, SearchRequest
-from hftrack_ros.tracking.config import TrackingConfig
+from hftrack_ros.tracking.association import Offer
+from hftrack_ros.tracking.confidence import Confidence
+from hftrack_ros.tracking.config import MotionConfig
 from hftrack_ros.tracking.context import Context
+from hftrack_ros.tracking.measurement import Measurement, Observation
 from hftrack_ros.tracking.motion import Motion
+from hftrack_ros.tracking.prediction import Prediction
+from hftrack_ros.tracking.settings import Settings
+from hftrack_ros.tracking.sources.events.visibility import Visibility
+from hftrack_ros.tracking.sources.matcher.candidates import Measuring, ScoreMap, SearchRequest
 from hftrack_ros.tracking.state import Verdict, judge
-from hftrack_ros.tracking.target import State, Target
+from hftrack_ros.tracking.target import Target
 
 _MARGIN = 10.0  # OSTrack keeps a box at least this many pixels wide, and as far inside the image
 
@@ -21,45 +25,48 @@ class PeakTrack:
     """It keeps its first template, never searches, and ignores other targets. Its confidence is its score."""
 
     _answer: ScoreMap
+    adviser, is_sure, claim = None, True, 0.0
 
-    def __init__(
-        self, id: int, box: Box, stamp: int, context: Context, model: ModelConfig, config: TrackingConfig
-    ) -> None:
-        self.id, self.box, self.state, self.confidence = id, box, State.TRACKING, 1.0
-        self.motion = Motion.at_rest(stamp, box, config)
-        self._model, self._config = model, config
-        self._templates = [context.encode_template(box)] * model.templates
-        self._query = np.zeros((1, model.query_width), np.float32)
-        line = np.hanning(model.grid + 2)[1:-1]
+    def __init__(self, id: int, box: Box, context: Context, config: MotionConfig) -> None:
+        self.id, self.box, self.stamp = id, box, context.observation.stamp
+        self._filter, self._model = Prediction(box, config), context.passes.model
+        self._templates = [context.passes.encode_template(context.image.pixels, box)] * self._model.templates
+        self._query = np.zeros((1, self._model.query_width), np.float32)
+        line = np.hanning(self._model.grid + 2)[1:-1]
         self._window = np.outer(line, line)
         self._verdict = Verdict()
-        self._seconds = 0.0
+        self._seconds = self._score = 0.0
 
-    def predict(self, stamp: int, camera_motion: np.ndarray | None, context: Context) -> None:
-        self._seconds = (stamp - self.motion.stamp) / SECOND
-        self.motion = self.motion.predict(stamp, self._config.acceleration * self.box.size)
+    @property
+    def motion(self) -> Motion:
+        return self._filter.motion._replace(stamp=self.stamp)
 
-    def measure(self, context: Context) -> Measuring[list[Match]]:
+    def predict(self, observation: Observation) -> Visibility:
+        self._seconds, self.stamp = (observation.stamp - self.stamp) / SECOND, observation.stamp
+        self._filter.predict(self._seconds, None, Box(0, 0, *observation.bounds))
+        return Visibility.CLEAR
+
+    def measure(self, context: Context) -> Measuring[list[Offer]]:
         region = around(self.box, self._model.search_factor)
-        self._answer = yield SearchRequest(region, self._templates, self._query)
+        self._answer = yield SearchRequest(context.image.pixels, region, self._templates, self._query)
         return []
 
-    def correct(self, match: Match | None, neighbours: list[Box], context: Context) -> Target:
-        (region, scores, boxes, query), settings = self._answer, context.settings
+    def correct(self, found: Measurement | None, context: Context) -> None:
+        region, scores, boxes, query = self._answer
         best = (scores * self._window).argmax()
         x, y, w, h = (boxes.reshape(-1, 4)[best] * region.side).tolist()
         middle = self.box.centre
-        found = Box.at(middle[0] + x - region.side / 2, middle[1] + y - region.side / 2, w, h)
-        (left, w), (top, h) = map(_clip, found[:2], found[2:], context.bounds)
-        self.box, self.confidence = Box(left, top, w, h), float(scores.flat[best])
+        peak = Box.at(middle[0] + x - region.side / 2, middle[1] + y - region.side / 2, w, h)
+        (left, w), (top, h) = map(_clip, peak[:2], peak[2:], context.observation.bounds)
+        self.box, self._score = Box(left, top, w, h), float(scores.flat[best])
         self._query = self._query if query is None else query
-        self.motion = self.motion.correct(*self.box.centre, self._config.position_noise * self.box.size)
-        self._verdict = judge(
-            self._verdict, self.confidence, 1.0, False, self._seconds, settings, self._config
-        )
-        self.state = self._verdict.state
+        self._filter.correct(self.box, 1.0, 1.0)
+
+    def report(self, confidence: Confidence, neighbours: list[Box], settings: Settings) -> Target:
+        self._verdict = judge(self._verdict, self._score, 1.0, False, self._seconds, settings)
+        region, scores, _, _ = self._answer
         return Target(
-            self.id, self.box, self.confidence, self.state, region, scores, self.motion, self.confidence
+            self.id, self.box, self._score, self._verdict.state, region, scores, self.motion, self._score
         )
 
 

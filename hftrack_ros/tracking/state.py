@@ -2,51 +2,37 @@
 
 from typing import NamedTuple
 
-from hftrack_ros.tracking.config import FRAME, TICK, TrackingConfig
-from hftrack_ros.tracking.cues import Cues
+from hftrack_ros.tracking.config import FRAME, TICK
 from hftrack_ros.tracking.settings import Settings
 from hftrack_ros.tracking.target import State
 
+_CONFIRM_TIME = 2 * FRAME  # of convincing steps in a row, to come back to tracking
+_UNLIKELY = 0.2  # a confidence under it counts as not having seen the target
+
 
 class Verdict(NamedTuple):
-    """A state, and the seconds of frames in a row that were convincing, plausible or neither."""
+    """A state, and for how many seconds the steps have been convincing, or without the target."""
 
     state: State = State.TRACKING
     convincing: float = 0.0
-    plausible: float = 0.0
     unseen: float = 0.0
 
 
 def judge(
-    last: Verdict,
-    score: float,
-    confidence: float,
-    held: bool,
-    seconds: float,
-    settings: Settings,
-    config: TrackingConfig,
-    cues: Cues | None = None,
+    last: Verdict, score: float, confidence: float, held: bool, seconds: float, settings: Settings
 ) -> Verdict:
-    """The verdict after a frame that came `seconds` later. A `held` target could not have been seen.
-
-    A box that has never left its object is in doubt only as to what that is, so it is lost much later.
-    """
+    """The verdict after a step that came `seconds` later. A `held` target could not have been seen."""
     tracked, lost = last.state is State.TRACKING, last.state is State.LOST
     if held:
         return Verdict(State.LOST if lost else State.UNCERTAIN, unseen=last.unseen)
-    least = config.recover_confidence if lost else config.lost_confidence
-    if cues and cues.gap + cues.leap < config.settled:
-        least = config.unbroken_confidence
-    if score < settings.lost_score or confidence < min(least, settings.tracking_confidence):
+    if score < settings.lost_score or confidence < min(_UNLIKELY, settings.tracking_confidence):
         unseen = last.unseen + seconds
         lost = lost or unseen + TICK >= settings.lost_frames * FRAME
         return Verdict(State.LOST if lost else State.UNCERTAIN, unseen=unseen)
     needed = settings.tracking_score if tracked else settings.found_score
-    convincing = (
-        last.convincing + seconds if confidence >= settings.tracking_confidence and score >= needed else 0.0
+    if confidence < settings.tracking_confidence or score < needed:
+        return Verdict(State.LOST if lost and confidence < 0.5 else State.UNCERTAIN)
+    convincing = last.convincing + seconds
+    return Verdict(
+        State.TRACKING if tracked or convincing + TICK >= _CONFIRM_TIME else last.state, convincing
     )
-    plausible = last.plausible + seconds
-    if convincing and (tracked or convincing + TICK >= config.confirm_time):
-        return Verdict(State.TRACKING, convincing, plausible)
-    lost = lost and plausible + TICK < config.recover_time
-    return Verdict(State.LOST if lost else State.UNCERTAIN, convincing, plausible)

@@ -1,25 +1,33 @@
 """The tracker that Python programs, the command line and the node all use."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
 from pathlib import Path
 
 import numpy as np
 
 from hftrack_ros.core.errors import HftrackError
+from hftrack_ros.core.masks import Mask
 from hftrack_ros.engines.base import Engine
+from hftrack_ros.engines.guide.base import GuideEngine
+from hftrack_ros.engines.guide.load import load_guide, resolve_guide
 from hftrack_ros.engines.load import load_engine
 from hftrack_ros.events.types import SECOND, Events, as_events
-from hftrack_ros.tracking import events_only, health
 from hftrack_ros.tracking.checks import MAX_SIDE, check_box, check_image, check_stamp
 from hftrack_ros.tracking.confidence import Confidence, load_confidence
 from hftrack_ros.tracking.config import FRAME, TrackingConfig
-from hftrack_ros.tracking.events_only import EventTrack
-from hftrack_ros.tracking.frames import FrameTrack, FrameTracks
+from hftrack_ros.tracking.health import Fault, Health
+from hftrack_ros.tracking.measurement import Observation
 from hftrack_ros.tracking.settings import Settings
+from hftrack_ros.tracking.sources.guide.schedule import GuideSchedule
+from hftrack_ros.tracking.steps import AnyTrack, Stepper
 from hftrack_ros.tracking.target import State, Target
+from hftrack_ros.tracking.track import Track
 
 Image = np.ndarray | None
 AnyEvents = Events | np.ndarray | None
+
+_STEP = round(FRAME * SECOND)
 
 
 class Tracker:
@@ -28,6 +36,7 @@ class Tracker:
     `events` are those since the previous image, in the image's pixels. Without them an event model tracks on
     frames alone; a frames-only model ignores them. A target that starts with None for its image is tracked on
     events alone. `stamp` is in nanoseconds, as the events' `t`. Without it, frames are 1/30 s apart.
+    In place of a box, a point x, y or a box with w = h = 0 starts on the object there, which needs the guide.
     """
 
     def __init__(
@@ -36,16 +45,32 @@ class Tracker:
         settings: Settings | None = None,
         confidence: Confidence | None = None,
         config: TrackingConfig | None = None,
+        guide_engine: GuideEngine | None = None,
+        guide_name: str = "fast",
+        guide_worker: Executor | None = None,
     ) -> None:
         self.engine, self.settings = engine, settings or Settings()
+        self.guide_engine, self.guide_name = guide_engine, guide_name if guide_engine else "none"
         self.sensor_size: tuple[int, int] | None = None  # bounds the boxes where there are no images
-        self._frames = FrameTracks(engine, confidence or Confidence(), config or TrackingConfig())
-        self.clear()
+        # Live, no frame waits for the guide. Otherwise its answers come after a fixed lag, and so repeat.
+        self.live = False
+        config = config or TrackingConfig()
+        schedule = GuideSchedule(guide_name == "best", guide_worker, config.guide)
+        self._stepper = Stepper(engine, guide_engine, schedule, confidence or Confidence(), config)
+        self._on_events_alone = False
+        self._tracks: dict[int, AnyTrack] = {}
+        self._last_id = 0
 
     @classmethod
-    def load(cls, model: str | Path, device: str = "auto", threads: int = 1) -> "Tracker":
-        """A tracker for a shipped model's name or a model file, on `auto`, `cpu` or `cuda`."""
-        return cls(load_engine(model, device, threads), confidence=load_confidence(model))
+    def load(
+        cls, model: str | Path, device: str = "auto", threads: int = 1, guide: str = "auto"
+    ) -> "Tracker":
+        """A tracker for a shipped model's name or a model file, on `auto`, `cpu` or `cuda`.
+
+        `guide` is `fast`, `best` or `none`. The default is `fast` once `hftrack download` has been run.
+        """
+        engine, guide = load_engine(model, device, threads), resolve_guide(guide)
+        return cls(engine, None, load_confidence(model), None, load_guide(guide, device, threads), guide)
 
     @property
     def uses_events(self) -> bool:
@@ -58,37 +83,66 @@ class Tracker:
     @property
     def camera_motion(self) -> np.ndarray | None:
         """The 3x3 matrix from the pixels of the frame before the last to the last one's, if they show it."""
-        return self._frames.camera_motion
+        return self._stepper.camera_motion
 
     @property
-    def faults(self) -> list[str]:
-        """What is wrong with the input, in words."""
-        return self._frames.faults
+    def faults(self) -> list[Fault]:
+        """What is wrong with the input. Each fault equals its own words."""
+        return self.health.faults
+
+    @property
+    def health(self) -> Health:
+        """What was believed of the newest frame and its events."""
+        return self._stepper.health if self._tracks else Health(False, True, [])
 
     def init(
         self, image: Image, box: Sequence[float], events: AnyEvents = None, stamp: int | None = None
     ) -> Target:
         """Starts on one target and drops all others."""
-        track = self._start(1, image, box, events, stamp, [])
-        self.clear()
-        return self._keep(track)
+        track, target = self._start(1, image, box, events, stamp, None, [])
+        self._tracks, self._last_id = {1: track}, 1
+        return target
 
     def add(
-        self, image: Image, box: Sequence[float], events: AnyEvents = None, stamp: int | None = None
+        self,
+        image: Image,
+        box: Sequence[float],
+        events: AnyEvents = None,
+        stamp: int | None = None,
+        mask: Mask | None = None,
+        id: int | None = None,
     ) -> Target:
-        """Starts on one more target, under a new id."""
-        return self._keep(
-            self._start(self._last_id + 1, image, box, events, stamp, list(self._tracks.values()))
-        )
+        """Starts on one more target under a new id, or afresh in the place of the target `id`.
+
+        A `mask` says which pixels of the box are the target's, where that is known.
+        """
+        id = self._last_id + 1 if id is None else self._known(id).id
+        others = [each for each in self._tracks.values() if each.id != id]
+        self._tracks[id], target = self._start(id, image, box, events, stamp, mask, others)
+        self._last_id = max(self._last_id, id)
+        return target
+
+    def correct(
+        self,
+        id: int,
+        image: Image,
+        box: Sequence[float],
+        events: AnyEvents = None,
+        stamp: int | None = None,
+        mask: Mask | None = None,
+    ) -> Target:
+        """Says where a target really is. It keeps its id, and shuns the object that it was wrongly on."""
+        wrong = self._known(id)
+        others = [each for each in self._tracks.values() if each is not wrong]
+        self._tracks[id], target = self._start(id, image, box, events, stamp, mask, others, wrong)
+        return target
 
     def remove(self, id: int) -> None:
-        if self._tracks.pop(id, None) is None:
-            raise HftrackError(f"there is no target {id}")
+        del self._tracks[self._known(id).id]
 
     def clear(self) -> None:
         """Drops every target. Ids start from 1 again."""
-        self._tracks: dict[int, FrameTrack | EventTrack] = {}
-        self._last_id = 0
+        self._tracks, self._last_id = {}, 0
 
     def update(self, image: Image, events: AnyEvents = None, stamp: int | None = None) -> Target:
         """Finds the one target in the next image."""
@@ -110,38 +164,56 @@ class Tracker:
 
         `camera_motion` is a 3x3 matrix from the last image's pixels to this one's, as an IMU gives it.
         """
-        tracks = [self._tracks[id] for id in (self._tracks if ids is None else ids)]
-        window, stamp = self._window(image, events), check_stamp(stamp)
-        if image is None and events is not None:
-            stamp = _end_of(window) if stamp is None else stamp
-            if not all(isinstance(each, EventTrack) for each in tracks):
-                raise HftrackError("these targets were started on an image, so they need one")
-            ends = {each: _advance(each, stamp) for each in tracks if isinstance(each, EventTrack)}
-            return events_only.update_together(ends, window, self.settings)
-        image = check_image(image)
-        stamps = {each: _advance(each, stamp) for each in tracks if not isinstance(each, EventTrack)}
-        if len(stamps) < len(tracks):
-            raise HftrackError("these targets were started on events alone: give None for the image")
-        return self._frames.update(stamps, image, window, self.settings, camera_motion, newest=ids is None)
+        tracks = [self._known(id) for id in (self._tracks if ids is None else ids)]
+        observation = self._observe(image, events, stamp, tracks, _STEP)
+        if not tracks:
+            return []
+        for track in tracks:
+            if track.stamp >= observation.stamp:  # a stamp that is no later counts as one frame later
+                track.stamp = observation.stamp - _STEP
+        newest = len(tracks) == len(self._tracks)
+        observation = observation._replace(camera_motion=camera_motion)
+        return self._stepper.step(tracks, observation, self.settings, newest, self.live)
 
     def shift_clock(self, nanoseconds: int) -> None:
         """Moves every target to a clock that has been set by this much."""
         for track in self._tracks.values():
-            track.motion = track.motion._replace(stamp=track.motion.stamp + nanoseconds)
+            track.stamp += nanoseconds
 
     def warm_up(self, events: bool = True) -> None:
         """Runs every path once, or those for frames alone, so that the first real frame is not slow."""
-        spare, image = Tracker(self.engine), np.zeros((64, 64, 3), np.uint8)
-        one = Events(*np.ones((4, 1), int))
-        spare.init(image, (24, 24, 16, 16))
-        for window in one if events else None, None:
-            spare.update(image, window)
-        if events and self.uses_events:
-            events_only.warm_up()
-            health.warm_up()
+        noise = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)
+        some = Events(*np.indices((1, 64, 64, 1)).reshape(4, -1)) if events and self.uses_events else None
+        spare = Tracker(self.engine, guide_engine=self.guide_engine, guide_name="best")
+        spare.sensor_size = 64, 64
+        for images in [(noise, noise, noise, 0 * noise), *([(None, None)] if some else [])]:
+            spare.init(images[0], (24, 24, 16, 16), some)
+            for image in images[1:]:
+                spare.update(image, some)
 
-    def _window(self, image: Image, events: AnyEvents) -> Events | None:
-        return as_events(events) if events is not None and (image is None or self.uses_events) else None
+    def _known(self, id: int) -> AnyTrack:
+        if id not in self._tracks:
+            raise HftrackError(f"there is no target {id}")
+        return self._tracks[id]
+
+    def _observe(
+        self, image: Image, events: AnyEvents, stamp: int | None, tracks: list[AnyTrack], step: int
+    ) -> Observation:
+        """The checked input. Without a stamp it comes `step` nanoseconds after the tracks' last."""
+        window = as_events(events) if events is not None and (image is None or self.uses_events) else None
+        alone, stamp = image is None and window is not None, check_stamp(stamp)
+        if tracks and alone != self._on_events_alone:
+            began, needed = ("an image", "an image") if alone else ("events alone", "None for the image")
+            raise HftrackError(f"this tracker's targets were started on {began}, so it needs {needed}")
+        if window is not None and alone:
+            bounds = self.sensor_size or (MAX_SIDE, MAX_SIDE)
+            stamp = _end_of(window) if stamp is None else stamp
+        else:
+            image = check_image(image)
+            bounds = image.shape[1], image.shape[0]
+        if stamp is None:
+            stamp = max((each.stamp for each in tracks), default=0) + step
+        return Observation(stamp, bounds, image, window)
 
     def _start(
         self,
@@ -150,39 +222,22 @@ class Tracker:
         box: Sequence[float],
         events: AnyEvents,
         stamp: int | None,
-        others: list[FrameTrack | EventTrack],
-    ) -> FrameTrack | EventTrack:
-        window, stamp = self._window(image, events), check_stamp(stamp)
-        alone = image is None and events is not None
-        if any(isinstance(each, EventTrack) != alone for each in others):
-            raise HftrackError("targets on events alone and targets in images need a tracker each")
-        stamp = _end_of(window) if alone and stamp is None else stamp
-        if stamp is None:
-            stamp = max((each.motion.stamp for each in others), default=0)
-        if alone:
-            checked = check_box(box, *self.sensor_size or (MAX_SIDE, MAX_SIDE))
-            return EventTrack(id, checked, window, stamp, self.sensor_size)
-        image = check_image(image)
-        checked = check_box(box, image.shape[1], image.shape[0])
-        return self._frames.start(id, checked, stamp, image, window, self.settings, newest=not others)
-
-    def _keep(self, track: FrameTrack | EventTrack) -> Target:
-        self._tracks[track.id], self._last_id = track, track.id
-        sure = float(track.state is State.TRACKING)
-        return Target(track.id, track.box, sure, track.state, motion=track.motion, confidence=sure)
+        mask: Mask | None,
+        others: list[AnyTrack],
+        wrong: AnyTrack | None = None,
+    ) -> tuple[AnyTrack, Target]:
+        observation = self._observe(image, events, stamp, [*others, wrong] if wrong else others, 0)
+        checked = check_box(box, *observation.bounds)
+        track, context = self._stepper.start(id, checked, mask, observation, self.settings, not others)
+        if isinstance(track, Track) and isinstance(wrong, Track):
+            track.take_over(wrong, context)
+        self._on_events_alone = observation.image is None
+        seen = not context.image.from_events  # events may yet have to show that something is there
+        state, motion = State.TRACKING if seen else State.UNCERTAIN, track.motion
+        return track, Target(
+            id, checked, float(seen), state, motion=motion, confidence=float(seen), mask=mask
+        )
 
 
-def _end_of(events: Events | None) -> int | None:
-    return (
-        None if events is None else int(events.t.max()) + 1 if events.end is None and events else events.end
-    )
-
-
-def _advance(track: FrameTrack | EventTrack, stamp: int | None) -> int:
-    """The time of a track's next step. A stamp that is missing or no later counts as one frame later."""
-    step = round(FRAME * SECOND)
-    if stamp is None:
-        return track.motion.stamp + step
-    if stamp <= track.motion.stamp:
-        track.motion = track.motion._replace(stamp=stamp - step)
-    return stamp
+def _end_of(events: Events) -> int | None:
+    return int(events.t.max()) + 1 if events.end is None and events else events.end

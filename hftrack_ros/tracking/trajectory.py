@@ -3,113 +3,107 @@
 import math
 from copy import copy
 
-import numpy as np
-
 from hftrack_ros.core.boxes import Box
 from hftrack_ros.core.camera_motion import warp
 from hftrack_ros.tracking.checks import MIN_SIDE
-from hftrack_ros.tracking.config import TICK, TrackingConfig
-from hftrack_ros.tracking.course import Course
+from hftrack_ros.tracking.config import TICK, MotionConfig
+from hftrack_ros.tracking.measurement import Measurement, Observation
+from hftrack_ros.tracking.motion import Motion
 from hftrack_ros.tracking.prediction import Prediction
 
 
 class Trajectory:
-    """One prediction follows the box. In doubt another, the heading, coasts on from the last sure box."""
+    """One filter follows the box. While that is not sure, a copy of it coasts on from the last sure box."""
 
-    def __init__(self, box: Box, config: TrackingConfig) -> None:
-        self._config, self.box = config, box
-        self.last = box  # the frame before's, moved with the camera
-        self.follow = self.heading = Prediction(box, config, config.first_speed)
-        self.course = Course(box, config)
-        self._weak = 0.0  # seconds without a firm measurement since the last sure box
-        self._seconds = 0.0
-        self.probation = 0.0  # seconds left in which a jump away from the heading may yet prove wrong
-        self.has_leapt = False  # since the last sure box
-        self.cut = False  # the camera's motion has gone unmeasured since the last sure box
+    def __init__(self, box: Box, bounds: tuple[int, int], config: MotionConfig) -> None:
+        self._config, self._bounds, self.box = config, bounds, box
+        self.last = box  # the step before's, moved with the camera
+        self.filter = self.course = Prediction(box, config)
+        self._missing = 0.0  # seconds without a firm measurement since the last sure box
+        self._seconds = 0.0  # of this step
+        self._camera_velocity = 0.0, 0.0
+        self._cut = False  # the camera's motion has gone unmeasured since the last sure box
+        self.astray = False  # the box has leapt away from the course
 
     @property
-    def doubt(self) -> float:
+    def unsure_time(self) -> float:
         """Seconds since the last sure box."""
-        return self.heading.coasted
+        return self.course.coasted
 
     @property
-    def doubted(self) -> bool:
-        """Whether the last frame's box was not sure."""
-        return self.doubt > self._seconds + TICK
+    def was_sure(self) -> bool:
+        """Whether the box of the step before was sure."""
+        return self.unsure_time <= self._seconds + TICK
+
+    @property
+    def has_exited(self) -> bool:
+        """Whether the course leads out of the image."""
+        return self.course.box.margin(self._bounds) <= 0
+
+    def motion(self, stamp: int, box: Box) -> Motion:
+        """The filter in the image, with the camera's own motion."""
+        (vx, vy), (across, down) = self.filter.velocity, self._camera_velocity
+        return Motion(stamp, *box.centre, vx + across, vy + down, *self.filter.motion[5:])
+
+    def predict(self, seconds: float, observation: Observation) -> None:
+        self._seconds, self._bounds, moved = seconds, observation.bounds, observation.camera_motion
+        (width, height), size = self._bounds, self.course.size
+        self._cut = self.course is not self.filter and (self._cut or moved is None)
+        if self.course is self.filter:
+            self.course = copy(self.filter)
+        self.filter.predict(seconds, moved, Box(0, 0, width, height))
+        around_image = Box(-size, -size, width + 2 * size, height + 2 * size)
+        self.course.predict(seconds, None if self._cut else moved, around_image)
+        x, y = self.box.centre
+        to_x, to_y = (x, y) if moved is None else warp(moved, x, y)
+        self._camera_velocity = (to_x - x) / seconds, (to_y - y) / seconds
+        self.last, self.box = Box.at(to_x, to_y, self.box.w, self.box.h), self.filter.box
 
     def leaps(self, box: Box) -> bool:
-        return min(self.follow.offset(box), self.follow.offset(box, self.last)) > self._config.leap
+        """Whether a box is on another object than the last one was."""
+        return min(self.filter.offset(box), self.filter.offset(box, self.last)) > self._config.leap
 
-    def predict(self, seconds: float, camera_motion: np.ndarray | None, bounds: tuple[int, int]) -> None:
-        self.follow.predict(seconds, camera_motion, bounds)
-        x, y = self.box.centre if camera_motion is None else warp(camera_motion, *self.box.centre)
-        self.course.advance(seconds, camera_motion, self.box)
-        if self.heading is self.follow:
-            self.heading, self.cut = copy(self.follow), False
-        else:
-            self.cut = self.cut or camera_motion is None
-            self.heading.predict(seconds, None if self.cut else camera_motion, bounds)
-        self.probation = max(self.probation - seconds, 0.0)
-        self.last, self.box, self._seconds = Box.at(x, y, self.box.w, self.box.h), self.follow.box, seconds
+    def strays(self, box: Box) -> bool:
+        """Whether a box is away from where the target was heading when it was last sure."""
+        return self.course.offset(box) > self._config.leap
 
-    def cost(self, box: Box) -> float:
-        """How unlikely a box is here. The longer the target is missing, the less its place matters."""
-        config = self._config
-        fresh = math.exp(-self._weak / config.far_time)
+    def likelihood(self, found: Measurement) -> float:
+        """A logarithm. The longer the target is missing, the less its place matters."""
+        config, box = self._config, found.box
+        fresh = math.exp(-self._missing / config.far_time)
         anywhere = config.late_far_cost + fresh * (config.far_cost - config.late_far_cost)
-        onward = min(self.follow.cost(box), self.follow.cost(box, self.last) + config.stop_cost)
-        jumped = config.jump_cost if self.probation else 0.0
-        return min(
-            onward + jumped,
-            self._heading_cost(box) + fresh * config.heading_cost,
-            anywhere + jumped,
+        onward = min(self.filter.cost(box), self.filter.cost(box, self.last) + config.change_cost, anywhere)
+        if not self.was_sure:
+            back = min(self.course.cost(box), anywhere) + fresh * config.change_cost
+            onward = min(onward + self.astray * config.change_cost, back)
+        return math.log(found.quality * found.presence + 1e-9) - onward
+
+    def correct(self, found: Measurement, usual_quality: float, firm: bool) -> None:
+        """Takes a measurement. The filter starts again at one that has leapt."""
+        config, own, box = self._config, self.filter, found.box
+        if self.leaps(box) and not (self.was_sure and own.offset(box) < 2 * config.leap):
+            self.astray = self.strays(box)
+            own.restart(box, (0.0, 0.0) if self.astray else self.course.velocity)
+        roughness = 1 + config.weak_noise * max(1 - found.quality / usual_quality, 0)
+        own.correct(box, roughness, config.size_rate * found.quality * firm)
+        own.w, own.h = (
+            max(min(side, most), MIN_SIDE) for side, most in zip((own.w, own.h), self._bounds, strict=True)
         )
-
-    def _heading_cost(self, box: Box) -> float:
-        cost = self.heading.cost(box)
-        near = self.probation and self.heading.offset(box) < self._config.heading_reach
-        return min(cost, self._config.near_cost) if near else cost
-
-    def correct(self, box: Box, doubt: float, size_rate: float, firm: bool, bounds: tuple[int, int]) -> None:
-        """Takes a measurement, `doubt` times as rough as usual. Unless firm, the size has a limit."""
-        follow, heading, limit = self.follow, self.heading, math.inf if firm else self._config.size_limit
-        follow.correct(box, doubt, size_rate)
-        (width, height), (x, y) = bounds, box.centre
-        follow.w = max(min(max(follow.w, heading.w / limit), heading.w * limit, width), MIN_SIDE)
-        follow.h = max(min(max(follow.h, heading.h / limit), heading.h * limit, height), MIN_SIDE)
-        self.box = Box.at(min(max(x, 0.0), width), min(max(y, 0.0), height), follow.w, follow.h)
-        self.course.add(self.box)
-
-    def note(self, firm: bool) -> None:
-        """Whether the frame had a firm measurement."""
+        self.box = Box.at(*Box(0, 0, *self._bounds).nearest(*box.centre), own.w, own.h)
         if not firm:
-            self._weak += self._seconds
-        elif not self.probation:
-            self._weak = max(self._weak - self._seconds, 0.0)
+            self.miss()
 
-    def jump(self, box: Box) -> None:
-        """The box goes to something that it was not following. A sure one may swerve a little."""
-        self.has_leapt = True
-        if not self.doubted and self.follow.offset(box) <= self._config.heading_reach:
-            return
-        velocity = 0j
-        if self.heading.offset(box) < self._config.leap:
-            velocity = self.course.take_back(self.doubt)
-        else:
-            self.course.restart()
-        self.probation = self._config.probation_time * (self.heading.offset(box) > self._config.heading_reach)
-        self.follow.restart(box, velocity)
+    def miss(self) -> None:
+        """The step had no firm measurement."""
+        self._missing += self._seconds
 
-    def take_back(self, box: Box, seconds: float) -> None:
-        """The box has followed the wrong thing for this long, and the target has kept its course."""
-        self.follow.restart(box, self.course.take_back(seconds))
-
-    def hold(self, box: Box) -> None:
-        """The target has stopped at its last box."""
-        self.box = box
-        self.follow.restart(box, 0j)
-        self.heading.restart(box, 0j)
+    def move(self, box: Box, velocity: tuple[float, float] = (0.0, 0.0)) -> None:
+        """The target is at this box, wherever the filter was."""
+        self.box = self.last = box
+        self.filter.w, self.filter.h = box.w, box.h
+        self.filter.restart(box, velocity)
+        self.astray = self.strays(box)
 
     def confirm(self) -> None:
         """The box is sure."""
-        self.heading, self._weak, self.has_leapt = self.follow, 0.0, False
+        self.course, self._missing, self.astray = self.filter, 0.0, False

@@ -10,24 +10,24 @@ from hftrack_ros.core.crops import Region, around, crop
 from hftrack_ros.engines.base import Engine
 from hftrack_ros.events.types import Events
 from hftrack_ros.events.voxels import voxel_grid
-from hftrack_ros.tracking.candidates import Measuring, ScoreMap, SearchRequest
+from hftrack_ros.tracking.sources.matcher.candidates import Measuring, ScoreMap, SearchRequest
 
 K = TypeVar("K")
 T = TypeVar("T")
 
 
 class Passes:
-    """One frame before one engine."""
+    """One step before one engine."""
 
-    def __init__(self, engine: Engine, image: np.ndarray, events: Events | None) -> None:
-        self._engine, self._model, self._image, self._events = engine, engine.config, image, events
+    def __init__(self, engine: Engine, events: Events | None) -> None:
+        self._engine, self.model, self._events = engine, engine.config, events
 
-    def encode_template(self, box: Box) -> object:
-        model = self._model
+    def encode_template(self, image: np.ndarray, box: Box) -> object:
+        model = self.model
         region = around(box, model.template_factor)
         voxels = self._voxels(region, model.template_size) if model.uses_events else None
         size = np.array([box.w / region.side, box.h / region.side], np.float32)
-        return self._engine.encode_template(crop(self._image, region, model.template_size), size, voxels)
+        return self._engine.encode_template(crop(image, region, model.template_size), size, voxels)
 
     def run(self, measuring: Mapping[K, Measuring[T]]) -> dict[K, T]:
         """Answers each generator's requests until it returns."""
@@ -40,16 +40,16 @@ class Passes:
                     requests[key] = measuring[key].send(answer)
                 except StopIteration as done:
                     results[key] = done.value
-            answers = self._answer(requests)
+            answers = self.answer(requests)
         return {key: results[key] for key in measuring}
 
-    def _answer(self, requests: dict[K, SearchRequest]) -> dict[K, ScoreMap]:
+    def answer(self, requests: dict[K, SearchRequest]) -> dict[K, ScoreMap]:
         """One batch for the requests with events, and one for those without."""
-        size, answers = self._model.search_size, {}
+        size, answers = self.model.search_size, {}
         batches: dict[bool, dict[K, SearchRequest]] = {}
         for key, request in requests.items():
             batches.setdefault(request.query is not None and bool(self._events), {})[key] = request
-        blank = np.zeros((1, self._model.query_width), np.float32)
+        blank = np.zeros((1, self.model.query_width), np.float32)
         for fused, batch in batches.items():
             wanted = batch.values()
             found = self._engine.search(
@@ -63,8 +63,8 @@ class Passes:
         return answers
 
     def _crop(self, request: SearchRequest) -> np.ndarray:
-        region, size = request.region, self._model.search_size
-        pixels = crop(self._image if request.image is None else request.image, region, size)
+        region, size = request.region, self.model.search_size
+        pixels = crop(request.image, region, size)
         if request.hide:
             x, y, w, h = request.hide
             corners = np.array([[x, y], [x + w, y + h]]) - region[:2]
@@ -74,4 +74,4 @@ class Passes:
         return pixels
 
     def _voxels(self, region: Region, crop_size: int) -> np.ndarray:
-        return voxel_grid(self._events or Events.empty(), region, crop_size // self._model.event_shrink)
+        return voxel_grid(self._events or Events.empty(), region, crop_size // self.model.event_shrink)

@@ -8,7 +8,7 @@ PITCH = 0.75  # of a tile's side; neighbours overlap so that a target on a seam 
 class Sweep:
     """Hands out the tiles of an image, one at a time. Near ones come first and come round again sooner."""
 
-    def __init__(self, origin: np.ndarray, side: float, bounds: tuple[int, int]) -> None:
+    def __init__(self, origin: tuple[float, float], side: float, bounds: tuple[int, int]) -> None:
         self.side, self.bounds = side, bounds
         lines = []
         for start, length in zip(origin, bounds, strict=True):
@@ -22,10 +22,11 @@ class Sweep:
         self._distances = np.linalg.norm(self._tiles - origin, axis=1)
         self._waited = np.full(len(self._tiles), 30.0)
 
-    def next(self, reach: float) -> np.ndarray:
+    def next(self, reach: float) -> tuple[float, float]:
         """The centre of the most overdue tile within `reach` tile sides of the origin."""
         self._waited += 1
         within = self._distances <= max(reach * self.side, self._distances.min())
         tile = (within * self._waited / (self._distances + self.side)).argmax()
         self._waited[tile] = 0
-        return self._tiles[tile]
+        x, y = self._tiles[tile].tolist()
+        return x, y

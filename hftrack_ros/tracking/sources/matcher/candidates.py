@@ -7,18 +7,20 @@ import numpy as np
 
 from hftrack_ros.core.boxes import Box, overlap
 from hftrack_ros.core.crops import Region
-from hftrack_ros.tracking.config import TrackingConfig
+from hftrack_ros.tracking.config import MatcherConfig
 
 T = TypeVar("T")
+
+_CELLS, _CANDIDATES = 24, 4  # of a score map: the most that are read, and that are given out
 
 
 class SearchRequest(NamedTuple):
     """What to pass through the network."""
 
+    image: np.ndarray
     region: Region
     templates: list[object]
     query: np.ndarray | None = None  # an event model's state; with it the frame's events are used
-    image: np.ndarray | None = None  # an earlier frame, in place of the current one
     hide: Box | None = None  # what to paint out, because it would draw all the network's score
 
 
@@ -40,13 +42,13 @@ class Candidate(NamedTuple):
 
     box: Box
     score: float
-    source: ScoreMap
+    score_map: ScoreMap
 
 
-def find_candidates(answer: ScoreMap, config: TrackingConfig) -> list[Candidate]:
+def find_candidates(answer: ScoreMap, config: MatcherConfig) -> list[Candidate]:
     """The best boxes, at least one, each averaged with those of the other cells that agree with it."""
     scores, (left, top, side) = answer.scores.ravel(), answer.region
-    order = np.argsort(-scores)[: config.cells]
+    order = (-scores).argsort()[:_CELLS]
     groups: list[tuple[Box, float, list[float]]] = []  # the best cell's box and score, and the weighted sums
     for score, cell in zip(scores[order].tolist(), answer.boxes.reshape(-1, 4)[order].tolist(), strict=True):
         if groups and score < config.least_score:
@@ -54,13 +56,14 @@ def find_candidates(answer: ScoreMap, config: TrackingConfig) -> list[Candidate]
         x, y, w, h = cell
         box = Box.at(left + x * side, top + y * side, w * side + 1e-6, h * side + 1e-6)
         weight = score * score + 1e-12
+        terms = [weight * box.x, weight * box.y, weight * box.w, weight * box.h, weight]
         for first, _, sums in groups:
-            if overlap(first, box) > config.agreement:
-                sums[:] = (total + weight * value for total, value in zip(sums, (*box, 1), strict=True))
+            if overlap(first, box) > config.same_box:
+                sums[:] = map(float.__add__, sums, terms)
                 break
         else:
-            groups.append((box, score, [weight * value for value in (*box, 1)]))
+            groups.append((box, score, terms))
     return [
-        Candidate(Box(*(total / sums[4] for total in sums[:4])), score, answer)
-        for _, score, sums in groups[: config.candidates]
+        Candidate(Box(x / total, y / total, w / total, h / total), score, answer)
+        for _, score, (x, y, w, h, total) in groups[:_CANDIDATES]
     ]

@@ -6,21 +6,26 @@ import cv2
 import numpy as np
 
 from hftrack_ros.core.boxes import Box
-from hftrack_ros.tracking.colour import as_bgr
-from hftrack_ros.tracking.config import TrackingConfig
+from hftrack_ros.tracking.config import SearchConfig
+from hftrack_ros.tracking.sources.matcher.colour import as_bgr
 
 _BINS, _RANGES = [8, 8, 8], [0, 256] * 3
+_TARGET_SIZE, _MOST_PIXELS = 6.0, 120_000  # in the reduced frame
+_MOST_PROPOSALS = 8
+
+
+def is_near(box: Box, other: Box) -> bool:
+    """Whether two boxes are at one place, whatever their sizes."""
+    return math.dist(box.centre, other.centre) < 0.6 * other.size
 
 
 class Overview:
     """A frame, reduced until a target is a few pixels across."""
 
-    def __init__(self, image: np.ndarray, target: Box, config: TrackingConfig) -> None:
+    def __init__(self, image: np.ndarray, target: Box, config: SearchConfig) -> None:
         self._target, self._config = target, config
         height, width = image.shape[:2]
-        scale = min(
-            config.proposal_size / target.size, math.sqrt(config.proposal_pixels / (width * height)), 1.0
-        )
+        scale = min(_TARGET_SIZE / target.size, math.sqrt(_MOST_PIXELS / (width * height)), 1.0)
         size = max(round(width * scale), 2), max(round(height * scale), 2)
         self._small = as_bgr(cv2.resize(image, size))
         self._step = width / size[0], height / size[1]
@@ -50,7 +55,7 @@ class Overview:
         return [
             box
             for box, _ in self._peaks(
-                cv2.addWeighted(inner, 1, outer, -config.lone_share, 0), config.lone_detail
+                cv2.addWeighted(inner, 1, outer, -config.lone_share, 0), config.lone_share
             )
         ]
 
@@ -62,7 +67,7 @@ class Overview:
 
     def _peaks(self, strength: np.ndarray, floor: float) -> list[tuple[Box, float]]:
         (across, down), (wide, tall), found = self._reach, self._step, []
-        for _ in range(self._config.proposals):
+        for _ in range(_MOST_PROPOSALS):
             _, best, _, (x, y) = cv2.minMaxLoc(strength)
             if best <= floor:
                 break

@@ -1,0 +1,91 @@
+"""What was seen beside the target is not the target: finds are looked up in the last frame that showed it."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hftrack_ros.core.boxes import Box, overlap
+from hftrack_ros.core.camera_motion import warp
+from hftrack_ros.core.crops import around
+from hftrack_ros.tracking.config import TrackingConfig
+from hftrack_ros.tracking.sources.matcher import colour
+from hftrack_ros.tracking.sources.matcher.candidates import (
+    Candidate,
+    Measuring,
+    SearchRequest,
+    find_candidates,
+)
+from hftrack_ros.tracking.sources.matcher.proposals import Overview, is_near
+
+_MOST = 32  # places that are remembered
+
+
+class Lookalike(NamedTuple):
+    """The best that the network finds at one place of the kept frame."""
+
+    place: Box
+    box: Box
+    score: float
+    colours: np.ndarray
+
+
+class Lookalikes:
+    """A frame in which the target was sure. Whatever stands elsewhere in it is another object."""
+
+    def __init__(self, image: np.ndarray, box: Box, factor: float, config: TrackingConfig) -> None:
+        self._image, self._box, self._factor, self._config = image, box, factor, config
+        self._since = np.eye(3)  # the camera's motion
+        self._known: list[Lookalike] = []
+        self._asked: list[np.ndarray] = []  # the colours that have been looked for
+
+    def predict(self, camera_motion: np.ndarray | None) -> None:
+        if camera_motion is not None:
+            self._since = camera_motion @ self._since
+
+    def stood_there(self, find: Candidate, templates: list[object]) -> Measuring[bool]:
+        """Whether something as good was in the find's place already."""
+        box, (height, width) = find.box, self._image.shape[:2]
+        x, y = warp(np.linalg.pinv(self._since), *box.centre)
+        place = Box.at(x, y, box.w, box.h)
+        if not (0 <= x < width and 0 <= y < height) or overlap(place, self._box) > self._config.matcher.apart:
+            return False
+        there = yield from self._look(place, templates)
+        return is_near(there.box, place) and there.score >= self._config.matcher.lookalike_share * find.score
+
+    def resemblance(self, find: Candidate, image: np.ndarray, templates: list[object]) -> Measuring[float]:
+        """From 0 to 1: how much more the find's colours are those of a look-alike than the target's."""
+        config, colours = self._config, colour.describe(image, find.box)
+        if all(colour.distance(colours, each) > config.trust.colour_jump / 2 for each in self._asked):
+            self._asked = [colours, *self._asked][:_MOST]
+            overview = Overview(self._image, self._box, config.search)
+            places = [
+                box
+                for box, _ in overview.by_colour(colour.sample(image, find.box))
+                if not overlap(box, self._box)
+            ]
+            for place in sorted(places, key=lambda box: self._distance(colours, box))[:2]:
+                yield from self._look(place, templates)
+        least = config.matcher.lookalike_share * find.score
+        nearest = min(
+            (colour.distance(colours, each.colours) for each in self._known if each.score >= least),
+            default=1.0,
+        )
+        own = self._distance(colours, self._box)
+        return (own + 0.02) / (own + nearest + 0.04) if nearest < 1 else 0.0
+
+    def _distance(self, colours: np.ndarray, box: Box) -> float:
+        return colour.distance(colours, colour.describe(self._image, box))
+
+    def _look(self, place: Box, templates: list[object]) -> Measuring[Lookalike]:
+        """A new place costs a pass."""
+        for known in self._known:
+            if math.dist(known.place.centre, place.centre) < place.size / 3:
+                return known
+        answer = yield SearchRequest(self._image, around(place, self._factor), templates, hide=self._box)
+        others = [
+            each for each in find_candidates(answer, self._config.matcher) if not is_near(each.box, self._box)
+        ]
+        box, score, _ = max(others, key=lambda each: each.score, default=(place, 0.0, answer))
+        self._known = [Lookalike(place, box, score, colour.describe(self._image, box)), *self._known][:_MOST]
+        return self._known[0]

@@ -1,0 +1,293 @@
+"""Measures one target in each frame: asks the network, and weighs each candidate by the target's looks."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hftrack_ros.core.boxes import Box, overlap
+from hftrack_ros.core.camera_motion import warp
+from hftrack_ros.core.crops import around
+from hftrack_ros.tracking.config import TICK, TrackingConfig
+from hftrack_ros.tracking.context import Context
+from hftrack_ros.tracking.measurement import Measurement
+from hftrack_ros.tracking.sources.matcher import colour
+from hftrack_ros.tracking.sources.matcher.candidates import (
+    Candidate,
+    Measuring,
+    ScoreMap,
+    SearchRequest,
+    find_candidates,
+)
+from hftrack_ros.tracking.sources.matcher.carry import Carry
+from hftrack_ros.tracking.sources.matcher.distractors import Distractors
+from hftrack_ros.tracking.sources.matcher.lookalikes import Lookalikes
+from hftrack_ros.tracking.sources.matcher.proposals import is_near
+from hftrack_ros.tracking.sources.matcher.search import Search
+from hftrack_ros.tracking.sources.matcher.templates import Templates
+from hftrack_ros.tracking.trajectory import Trajectory
+
+_RENEW_STEPS = 5  # the fewest between recent templates, which bounds their cost at low frame rates
+_SEARCH_PASSES = 2  # in one frame
+
+
+class Appearance(NamedTuple):
+    """How the object in a box compares with the target. The defaults say nothing against it."""
+
+    colour: float = 0.0  # distances from 0 to 1, less what the whole frame has changed by
+    first_colour: float = 0.0
+    scene: float = 0.0  # that change
+    stranger: float = 0.0  # from 0 to 1: how well something that was seen beside the target explains it
+    rival: float = 0.0  # the score of the best other candidate
+    first_score: float | None = None  # with the first template alone, if that was tried
+    alone: bool = False  # it is the only thing in sight that the target could be
+
+
+class _Weighed(NamedTuple):
+    candidate: Candidate
+    measurement: Measurement
+    likelihood: float
+    looks: Appearance
+
+
+class MatcherSource:
+    """The track calls `measure`, then `review` with its choice, then `learn`."""
+
+    score_map: ScoreMap | None = None  # of the last choice
+
+    def __init__(self, box: Box, context: Context, config: TrackingConfig) -> None:
+        model = context.passes.model
+        self._config, self._factor = config, model.search_factor
+        self._templates = Templates(box, context, config.matcher)
+        self._distractors = Distractors(config)
+        self._lookalikes = Lookalikes(context.image.kept, box, self._factor, config)
+        self._search = Search(self._templates, self._factor, config)
+        self._query = np.zeros((1, model.query_width), np.float32)  # the event branch's state
+        self._carry: Carry | None = None
+        self._weighed: list[_Weighed] = []  # this frame's candidates, the likeliest first
+        self._score = 1.0
+        self._first_score: float | None = None
+        self._carried = self._since_try = 0.0  # seconds without the network, and without the first template
+        self._steps_since_try, self._stale, self._steady = 0, False, False
+
+    def measure(
+        self,
+        seconds: float,
+        trajectory: Trajectory,
+        context: Context,
+        with_events: bool,
+        searches: bool,
+        compares: bool,
+    ) -> Measuring[list[Measurement]]:
+        """This frame's candidates, the likeliest first. It takes one pass or none while all is well."""
+        config, moved = self._config, context.observation.camera_motion
+        self._distractors.predict(seconds, context.observation)
+        self._lookalikes.predict(moved)
+        if self._steady and moved is None:
+            self._search.restart()
+        self._steady, self._weighed, self._first_score = moved is not None, [], None
+        self._trajectory, self._context, self._with_events = trajectory, context, with_events
+        compares = (self._template_is_due(seconds) or compares) and self._score >= config.trust.firm_score
+        request = SearchRequest(
+            context.image.pixels,
+            around(trajectory.box, self._factor),
+            self._templates.encoded,
+            self._query if with_events else None,
+        )
+        if not (compares or with_events) and (carried := self._carry_over(seconds)):
+            yield from self._add([carried])
+        else:
+            self._carry, self._carried = None, 0.0
+            yield from self._follow(request, compares and not with_events and len(request.templates) > 1)
+            if searches:
+                yield from self._look_around(seconds, request)
+            yield from self._look_past_favourite(request)
+        return [each.measurement for each in self._weighed]
+
+    def review(self, box: Box) -> Appearance:
+        """The looks of the candidate that the track has taken."""
+        chosen = self._chosen(box)
+        self.score_map = chosen.candidate.score_map
+        if self.score_map.query is not None:
+            self._query = self.score_map.query
+        rival = max(
+            (each.candidate.score for each in self._weighed if not is_near(each.candidate.box, box)),
+            default=0.0,
+        )
+        alone = self._search.only is not None and is_near(box, self._search.only)
+        return chosen.looks._replace(rival=rival, first_score=self._first_score, alone=alone)
+
+    def learn(self, found: Measurement | None, box: Box, sure: bool, context: Context, renews: bool) -> bool:
+        """Takes the track's choice and its new box. Says whether it has made a recent template of it."""
+        config, self._score = self._config.matcher, found.quality if found else 0.0
+        chosen = self._chosen(found.box) if found else None
+        others = [each.candidate for each in self._weighed if each is not chosen]
+        self._distractors.update(
+            [each.box for each in others if each.score > 2 * config.least_score], found and box, sure
+        )
+        if chosen is None or not sure or others:
+            self._carry = None
+        elif self._carry is None and not self._with_events:
+            self._carry = Carry(context.image.pixels, chosen.candidate)
+        if sure:
+            self._search.restart()
+        if not (sure and self._stale and renews):
+            return False
+        self.renew(box, context)
+        self._lookalikes = Lookalikes(context.image.kept, box, self._factor, self._config)
+        return True
+
+    def renew(self, box: Box, context: Context) -> None:
+        """Makes this box the recent template."""
+        if self._templates.partial and not context.image.from_events:
+            self._templates.restart(box, context)
+        else:
+            self._templates.renew(box, context)
+        self._since_try, self._steps_since_try, self._stale, self._carry = 0.0, 0, False, None
+
+    def catch_up(self, box: Box, contexts: list[Context]) -> Box:
+        """Learns a box of the first of these steps, and follows it to the last."""
+        self.renew(box, contexts[0])
+        for context in contexts[1:]:
+            moved = context.observation.camera_motion
+            box = box if moved is None else Box.at(*warp(moved, *box.centre), box.w, box.h)
+            request = SearchRequest(context.image.kept, around(box, self._factor), self._templates.encoded)
+            found = find_candidates(context.passes.answer({0: request})[0], self._config.matcher)
+            best = max(found, key=lambda each: each.score * (0.1 + overlap(each.box, box)))
+            if best.score >= self._config.trust.firm_score:
+                box = Box.at(*best.box.centre, box.w, box.h)
+        self._score = 1.0
+        return box
+
+    def disown(self, box: Box, context: Context) -> None:
+        """What is in this box is not the target."""
+        self._distractors.add(box)
+        self._templates.shunned = colour.describe(context.image.pixels, box)
+
+    def _chosen(self, box: Box) -> _Weighed:
+        return max(self._weighed, key=lambda each: overlap(each.candidate.box, box))
+
+    def _template_is_due(self, seconds: float) -> bool:
+        self._since_try, self._steps_since_try = self._since_try + seconds, self._steps_since_try + 1
+        if self._since_try + TICK < self._config.matcher.renew_time or self._steps_since_try < _RENEW_STEPS:
+            return False
+        self._since_try, self._steps_since_try, self._stale = 0.0, 0, True
+        return True
+
+    def _carry_over(self, seconds: float) -> Candidate | None:
+        config, before, self._carried = self._config.matcher, self._carried, self._carried + seconds
+        if self._carry is None or before >= config.carry_time or self._carried > config.renew_time:
+            return None
+        return self._carry.find(self._context.image.pixels, self._trajectory.box, config.carry_correlation)
+
+    def _follow(self, request: SearchRequest, first_alone: bool) -> Measuring[None]:
+        """Looks around the prediction. Before a template is renewed, the first one alone has a try.
+
+        A recent template that is cut where the recent template put the box would feed on its own errors.
+        """
+        config = self._config
+        if first_alone:
+            found = find_candidates(
+                (yield request._replace(templates=self._templates.first_alone)), config.matcher
+            )
+            self._first_score = max(each.score * (not self._trajectory.leaps(each.box)) for each in found)
+            if self._first_score >= max(config.trust.sure_score, config.matcher.first_share * self._score):
+                yield from self._add(found)
+                return
+        yield from self._add(find_candidates((yield request), config.matcher))
+
+    def _look_around(self, seconds: float, request: SearchRequest) -> Measuring[None]:
+        """This frame's share of the search. A firm box that is merely not sure gets a slower one."""
+        config, firm, best = self._config.search, self._config.trust.firm_score, self._weighed[0]
+        weak, was_sure = best.candidate.score < firm or best.looks.stranger > 0.5, self._trajectory.was_sure
+        self._search.earn(
+            seconds, self._context.search_share * (config.rate if weak or was_sure else config.idle_rate)
+        )
+        for _ in range(_SEARCH_PASSES if weak or not was_sure else 0):
+            box, score, _ = self._weighed[0].candidate
+            taken = box if score >= firm else None
+            found = yield from self._search.step(self._trajectory.course.box, taken, request, self._context)
+            yield from self._add([each for each in found if each.score >= firm])
+            if self._weighed[0].candidate.score >= firm and not self._search.lead:
+                return
+
+    def _look_past_favourite(self, request: SearchRequest) -> Measuring[None]:
+        """The network gives nearly all its score to one of two like objects, and often to the one in front.
+
+        So where its favourite has swerved, the predicted place gets a pass with the favourite painted out.
+        """
+        config, trajectory = self._config, self._trajectory
+        favourite = max(self._weighed, key=lambda each: each.candidate.score).candidate
+        offset = trajectory.filter.offset(favourite.box)
+        if min(favourite.score, self._score) < config.trust.firm_score or offset < config.matcher.swerve:
+            return
+        faint = [
+            each.candidate
+            for each in self._weighed
+            if trajectory.filter.offset(each.candidate.box) < config.matcher.swerve
+        ]
+        place = faint[0].box if faint else trajectory.box
+        answer = yield request._replace(region=around(place, self._factor), hide=favourite.box)
+        found = find_candidates(answer, config.matcher)[0]
+        if overlap(found.box, place) > config.matcher.apart and found.score >= config.trust.sure_score:
+            yield from self._add([found])
+
+    def _add(self, candidates: list[Candidate]) -> Measuring[None]:
+        """Weighs more candidates. Of two on one object, the higher score stays."""
+        for each in candidates:
+            same = [
+                old
+                for old in self._weighed
+                if overlap(old.candidate.box, each.box) > self._config.matcher.same_box
+            ]
+            if all(old.candidate.score < each.score for old in same):
+                kept = [old for old in self._weighed if not any(old is other for other in same)]
+                self._weighed = sorted(
+                    [*kept, (yield from self._weigh(each))], key=lambda one: -one.likelihood
+                )
+
+    def _weigh(self, candidate: Candidate) -> Measuring[_Weighed]:
+        config, trajectory, context, (box, score, _) = (
+            self._config,
+            self._trajectory,
+            self._context,
+            candidate,
+        )
+        stranger, leaps = (
+            self._distractors.explain(box, trajectory.box, trajectory.last),
+            trajectory.leaps(box),
+        )
+        looks, resemblance = Appearance(stranger=stranger), 0.0
+        if not context.image.from_events:  # or else the frame is too poor for its colours to count
+            templates = self._templates
+            if (leaps or not trajectory.was_sure) and score >= config.trust.firm_score and stranger < 1:
+                if trajectory.strays(box) and (
+                    yield from self._lookalikes.stood_there(candidate, templates.encoded)
+                ):
+                    stranger = 1.0
+                elif trajectory.strays(box) or trajectory.unsure_time > config.trust.brief_time:
+                    resemblance = yield from self._lookalikes.resemblance(
+                        candidate, context.image.pixels, templates.encoded
+                    )
+            colours = colour.describe(context.image.pixels, box)
+            recent, first = templates.distances(colours)
+            if (
+                leaps
+                and templates.shunned is not None
+                and colour.distance(colours, templates.shunned) < recent / 2
+            ):
+                stranger = 1.0
+            changed = recent > config.trust.colour_jump or leaps or not trajectory.was_sure
+            scene = colour.distance(context.image.scene, templates.scene) if changed else 0.0
+            shared = scene * (not leaps and not trajectory.astray)
+            looks = Appearance(max(recent - shared, 0.0), first, scene, max(stranger, resemblance))
+        cost = config.matcher.distractor_cost * stranger
+        cost += config.matcher.colour_weight * (
+            looks.colour + config.matcher.colour_rate * (looks.first_colour - looks.colour)
+        )
+        if leaps:
+            cost += config.matcher.leap_colour * max(looks.colour - config.trust.colour_jump, 0.0)
+        # The box never leaps to what is faint, or known to be something else.
+        presence = 0.0 if leaps and (stranger == 1 or score < config.trust.firm_score) else math.exp(-cost)
+        found = Measurement(context.observation.stamp, box, score, presence)
+        return _Weighed(candidate, found, trajectory.likelihood(found), looks)

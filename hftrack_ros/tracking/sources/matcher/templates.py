@@ -1,0 +1,40 @@
+"""What a target looks like: the network's templates, and its colours."""
+
+import numpy as np
+
+from hftrack_ros.core.boxes import Box
+from hftrack_ros.tracking.config import MatcherConfig
+from hftrack_ros.tracking.context import Context
+from hftrack_ros.tracking.sources.matcher import colour
+
+
+class Templates:
+    """The first look stays for good, and a recent one follows the target."""
+
+    def __init__(self, box: Box, context: Context, config: MatcherConfig) -> None:
+        self._config = config
+        self.shunned: np.ndarray | None = None  # the colours of what the user has said is not the target
+        self.restart(box, context)
+
+    def restart(self, box: Box, context: Context) -> None:
+        """Takes this box as the first look."""
+        self.first_alone = [
+            context.passes.encode_template(context.image.pixels, box)
+        ] * context.passes.model.templates
+        self.encoded = self.first_alone
+        self.first_colours = self.colours = colour.describe(context.image.pixels, box)
+        self.scene = context.image.scene  # the colours of the recent look's whole frame
+        self.pixels = colour.sample(context.image.pixels, box)
+        self.partial = box.margin(context.observation.bounds) < 1  # the border may have cut the first look
+
+    def renew(self, box: Box, context: Context) -> None:
+        if len(self.encoded) > 1:
+            self.encoded = [self.encoded[0], context.passes.encode_template(context.image.pixels, box)]
+        if not context.image.from_events:
+            seen = colour.describe(context.image.pixels, box)
+            self.colours = colour.blend(self.colours, seen, self._config.colour_rate)
+            self.pixels, self.scene = colour.sample(context.image.pixels, box), context.image.scene
+
+    def distances(self, colours: np.ndarray) -> tuple[float, float]:
+        """From the recent colours and from the first."""
+        return colour.distance(colours, self.colours), colour.distance(colours, self.first_colours)
