@@ -1,4 +1,4 @@
-"""Where a reduced picture of the frames, or of the events, has changed in a way that the camera has not caused."""
+"""Where a reduced picture of the frames or the events has changed, other than by the camera's motion."""
 
 import math
 from typing import NamedTuple
@@ -7,105 +7,136 @@ import cv2
 import numpy as np
 
 from hftrack_ros.core.camera_motion import CameraMotionConfig, Thumbnail, warp
+from hftrack_ros.events.pictures import Grid, draw_events, to_grey_levels
 from hftrack_ros.events.types import Events
 from hftrack_ros.selection.moving.config import MovingConfig
 
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
+BORDER = 2  # pixels, in which two aligned pictures cannot be compared
 _STILL = np.eye(3)
-_CAMERA = CameraMotionConfig(flow_points=48, flow_quorum=8)
-_EVENT_CAMERA = CameraMotionConfig(flow_points=96, flow_quorum=30)
+_NEIGHBOURS, _SURROUNDINGS = np.ones((3, 3), np.uint8), np.ones((15, 15), np.uint8)
+_FRAME_CAMERA = CameraMotionConfig(flow_points=48, flow_quorum=8)
+# To a still event camera the scene is blank, so a few things that move must not pass for it.
+_EVENT_CAMERA = CameraMotionConfig(flow_points=48, flow_quorum=14)
 
 
 class Change(NamedTuple):
-    picture: np.ndarray  # grey
+    weight: np.ndarray  # above 0 where something has changed
+    picture: np.ndarray
     before: np.ndarray  # the last picture, as the camera would see it now
-    mask: np.ndarray  # 255 where something has changed
     camera_motion: np.ndarray  # 3x3, from the last picture's pixels to this one's
+    shows_scene: bool = True  # a still event camera shows only what moves, and noise
+
+
+class AlignedPictures:
+    """The newest picture, and up to two before it as the camera would see them now."""
+
+    def __init__(self, camera: CameraMotionConfig) -> None:
+        self._camera = camera
+        self._thumbnail: Thumbnail | None = None
+        self.earlier: list[np.ndarray] = []
+        self._newest: list[np.ndarray] = []
+
+    def add(self, picture: np.ndarray) -> np.ndarray | None:
+        """Takes the next picture, and returns the camera's motion if the picture shows it."""
+        doubled = cv2.resize(picture, None, fx=2, fy=2)  # a thumbnail is at most half its image's size
+        last, self._thumbnail = self._thumbnail, Thumbnail(doubled, self._camera)
+        motion = None if last is None else self._thumbnail.motion_from(last)
+        self.earlier, self._newest = [*self._newest, *self.earlier[:1]], [picture]
+        if motion is not None:
+            motion[:2, 2] /= 2
+            size, keep = picture.shape[::-1], cv2.BORDER_TRANSPARENT  # what was out of view has not changed
+            self.earlier = [
+                cv2.warpAffine(each, motion[:2], size, picture.copy(), borderMode=keep)
+                for each in self.earlier
+            ]
+        return motion
 
 
 class FrameChanges:
-    """Three-frame differencing: a pixel has changed if it differs from both pictures before."""
+    """Three-frame differencing: a pixel has changed if it differs from both of the pictures before."""
 
     def __init__(self, size: tuple[int, int], config: MovingConfig) -> None:
-        self._config = config
-        self.interval = config.frame_interval
+        self._config, self._pictures = config, AlignedPictures(_FRAME_CAMERA)
         step = max(math.sqrt(size[0] * size[1] / config.picture_pixels), 1.0)
         self.size = max(round(size[0] / step), 1), max(round(size[1] / step), 1)
-        self._image = np.empty(0)
-        self._thumbnail: Thumbnail | None = None
-        self._earlier: list[np.ndarray] = []
 
-    def add(self, image: np.ndarray) -> None:
-        self._image = image
-
-    def step(self, seconds: float) -> Change | None:
-        width, height = self.size
-        small = cv2.resize(self._image, (2 * width, 2 * height), interpolation=cv2.INTER_NEAREST)
-        grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY) if small.ndim == 3 else small
-        picture = cv2.pyrDown(grey)
-        last, self._thumbnail = self._thumbnail, Thumbnail(grey, _CAMERA)
-        motion = last and self._thumbnail.motion_from(last)
-        motion = _STILL if motion is None else motion * ((1, 1, 0.5), (1, 1, 0.5), (1, 1, 1))
-        earlier = [_warped(each, motion, picture) for each in self._earlier]
-        self._earlier = [picture, *earlier[:1]]
-        if len(earlier) < 2:
+    def update(self, image: np.ndarray) -> Change | None:
+        config, (width, height) = self._config, self.size
+        small = cv2.resize(image, (2 * width, 2 * height), interpolation=cv2.INTER_NEAREST)
+        picture = cv2.pyrDown(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY) if small.ndim == 3 else small)
+        motion = self._pictures.add(picture)
+        if len(self._pictures.earlier) < 2:
             return None
-        config = self._config
-        difference = cv2.min(*(cv2.absdiff(picture, each) for each in earlier))
+        motion, light = _STILL if motion is None else motion, cv2.mean(picture)[0] + 1
+        before, first = (
+            cv2.convertScaleAbs(each, alpha=light / (cv2.mean(each)[0] + 1))
+            for each in self._pictures.earlier
+        )
+        difference = cv2.min(cv2.absdiff(picture, before), cv2.absdiff(picture, first))
         slack = min(config.misalignment * (1 + _shift(motion, self.size)), 0.5)
         slope = cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, _NEIGHBOURS)
         floor = max(config.contrast, config.noise_factor * _median(difference))
-        mask = cv2.compare(difference, cv2.convertScaleAbs(slope, alpha=slack, beta=floor), cv2.CMP_GT)
-        return Change(picture, earlier[0], mask, motion)
+        changed = cv2.compare(difference, cv2.convertScaleAbs(slope, alpha=slack, beta=floor), cv2.CMP_GT)
+        return Change(
+            _inner(cv2.morphologyEx(changed, cv2.MORPH_CLOSE, _NEIGHBOURS)), picture, before, motion
+        )
 
 
 class EventChanges:
-    """For a still camera every dense patch of events is a change. For a moving one, only a patch that is new."""
+    """To a still camera every dense patch of events is a change. A moving one's pictures are differenced."""
 
     def __init__(self, size: tuple[int, int], config: MovingConfig) -> None:
-        self._config = config
-        self.interval = config.event_interval
-        self._cell = max(round(math.sqrt(size[0] * size[1] / config.picture_pixels)), 1)
-        self.size = -(-size[0] // self._cell), -(-size[1] // self._cell)
+        self._config, self._pictures = config, AlignedPictures(_EVENT_CAMERA)
+        cell = max(round(math.sqrt(size[0] * size[1] / config.picture_pixels)), 1)
+        self.size, self._grid = (size[0] // cell, size[1] // cell), Grid(0, 0, cell, cell)
         self._counts = np.zeros((2, *self.size[::-1]), np.float32)
-        self._last: tuple[Thumbnail, np.ndarray, np.ndarray] | None = None
+        self._count = 0
+        self._speed = 0.0  # of the camera, in pixels a second
+        self._still = math.inf  # seconds since the camera was seen to move
 
     def add(self, events: Events) -> None:
-        width, height = self.size
-        x, y = events.x // self._cell, events.y // self._cell
-        at = ((events.p.astype(int) * height + y) * width + x)[
-            (x >= 0) & (x < width) & (y >= 0) & (y < height)
-        ]
-        self._counts += np.bincount(at, minlength=self._counts.size).reshape(self._counts.shape)
+        draw_events(events, self._grid, self._counts, 1.0, 1.0)
+        self._count += len(events)
 
-    def step(self, seconds: float) -> Change | None:
+    def is_ready(self, seconds: float) -> bool:
+        """Whether the events of so short a time make a picture: there are many, or the camera is fast."""
+        config = self._config
+        if self._still < config.patience:
+            return self._speed * seconds > config.scene_shift
+        return self._count > config.busy_events * self.size[0] * self.size[1]
+
+    def update(self, seconds: float) -> Change | None:
         config = self._config
         off, on = (cv2.GaussianBlur(each, (5, 5), 0) for each in self._counts)
-        self._counts *= math.exp(-seconds / config.event_fading)
-        density, signed = on + off, on - off
+        self._counts[:], self._count = 0, 0
+        density, signed = on + off, cv2.GaussianBlur(on - off, (5, 5), 0)
         noise = _median(density)
-        floor = config.event_density + noise + config.noise_factor * 0.3 * math.sqrt(noise)
-        picture = (128 + 127 * signed / (np.abs(signed) + 2 * floor)).astype(np.uint8)
-        thumbnail = Thumbnail(picture, _EVENT_CAMERA)
-        last, self._last = self._last, (thumbnail, picture, density)
-        if last is None:
+        floor = config.event_density + noise + 1.5 * math.sqrt(noise)  # its spread is that of a count
+        picture = to_grey_levels(signed / (np.abs(signed) + 2 * floor), 127, 128)
+        motion = self._pictures.add(picture)
+        self._still = self._still + seconds if motion is None else 0.0
+        before = self._pictures.earlier[0] if self._pictures.earlier else picture
+        if motion is not None:
+            self._speed = _shift(motion, self.size) / seconds
+            difference = cv2.blur(cv2.absdiff(picture, before), (9, 9))  # single events are never twice alike
+            return Change(
+                _inner(cv2.subtract(difference, 1.9 * _median(difference) + 1)), picture, before, motion
+            )
+        if self._still < config.patience:
             return None
-        return Change(picture, last[1], cv2.compare(density, floor, cv2.CMP_GT), _STILL)
-
-
-def _warped(earlier: np.ndarray, motion: np.ndarray, picture: np.ndarray) -> np.ndarray:
-    """An earlier picture as the camera would see it now. What was out of view is taken from `picture`."""
-    if motion is _STILL:
-        return earlier
-    size = picture.shape[::-1]
-    return cv2.warpAffine(earlier, motion[:2], size, picture.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+        dense = density > cv2.max(cv2.dilate(density, _SURROUNDINGS) * config.halo, floor)
+        return Change(density * dense, picture, before, _STILL, shows_scene=False)
 
 
 def _shift(motion: np.ndarray, size: tuple[int, int]) -> float:
-    """How far the camera's motion takes the corners of the picture, at most."""
+    """How far the camera's motion takes the corners of the picture."""
     return max(math.dist(warp(motion, *corner), corner) for corner in ((0, 0), size))
 
 
+def _inner(weight: np.ndarray) -> np.ndarray:
+    return cv2.rectangle(weight, (0, 0, *weight.shape[::-1]), 0, 2 * BORDER - 1)
+
+
 def _median(picture: np.ndarray) -> float:
-    sample = picture[2::5, 2::5].ravel()
-    return float(np.partition(sample, len(sample) // 2)[len(sample) // 2]) if len(sample) else 0.0
+    sample = picture[::5, ::5].ravel()
+    return float(np.partition(sample, len(sample) // 2)[len(sample) // 2])

@@ -1,4 +1,4 @@
-"""The patches that have changed, and how far each has moved against what lies around it."""
+"""How far each changed patch has moved, and the scene around it, by sparse optical flow."""
 
 import cv2
 import numpy as np
@@ -6,57 +6,54 @@ import numpy as np
 from hftrack_ros.core.boxes import Box
 from hftrack_ros.selection.moving.changes import Change
 
-_MOST_BLOBS = 24
-_LEAST_PIXELS = 5
-_POINTS = 8  # on a blob, and as many around it
 _WINDOW = 7
-_JOIN = np.ones((3, 3), np.uint8)
+_NEAR = 2.0  # pixels; a longer shift must explain the change clearly better than none
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 _RING = np.array([(-1, -1), (0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0)])
-
-
-def find_blobs(mask: np.ndarray) -> list[Box]:
-    """The boxes of the largest connected patches."""
-    outlines, _ = cv2.findContours(
-        cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _JOIN), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
-    boxes = (Box(*cv2.boundingRect(each)) for each in outlines)
-    boxes = [each for each in boxes if _LEAST_PIXELS <= each.w * each.h <= mask.size / 2]
-    return sorted(boxes, key=lambda each: -each.w * each.h)[:_MOST_BLOBS]
+_POINTS = len(_RING)  # on a patch, and as many around it
 
 
 def measure_shifts(
-    change: Change, blobs: list[Box], guesses: list[complex]
-) -> list[tuple[complex, complex, float]]:
-    points = np.array([_points(change.mask, each) for each in blobs], np.float32)
+    change: Change, boxes: list[Box], guesses: list[complex]
+) -> tuple[list[complex], np.ndarray]:
+    """Each patch's shift, and the shifts of a ring of points around it, as x + iy.
+
+    A point without texture keeps the patch's guess, or in the ring counts as still.
+    """
+    kinds = 1 + change.shows_scene
+    points = np.array([_points(change.weight, each)[:kinds] for each in boxes], np.float32)
+    points = points.clip(2, np.array(change.picture.shape[::-1], np.float32) - 3)
     start = points.copy()
-    start[:, :_POINTS] -= np.array([(each.real, each.imag) for each in guesses], np.float32)[:, None]
+    start[:, 0] -= np.array([(each.real, each.imag) for each in guesses], np.float32)[:, None]
+    points, start = points.reshape(-1, 2), start.reshape(-1, 2)
     origins, found, error = cv2.calcOpticalFlowPyrLK(
         change.picture,
         change.before,
-        points.reshape(-1, 2),
-        start.reshape(-1, 2),
+        points,
+        start.copy(),
         winSize=(_WINDOW, _WINDOW),
         maxLevel=1,
         criteria=_STOP,
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
-        minEigThreshold=1e-3,
     )
-    shifts = (points - origins.reshape(points.shape)) * found.reshape(len(blobs), -1, 1)
-    own, around = shifts[:, :_POINTS], shifts[:, _POINTS:]
-    shift, scene = np.median(own, 1), np.median(around, 1)
-    doubt = np.median(np.linalg.norm(own - shift[:, None], axis=2), 1) + np.median(
-        np.linalg.norm(around - scene[:, None], axis=2), 1
-    )
-    return [
-        (complex(*a), complex(*b), c)
-        for a, b, c in zip(shift.tolist(), scene.tolist(), doubt.tolist(), strict=True)
-    ]
+    shifts = (points - np.where(found, origins, start)).view(np.complex64)
+    columns, rows = points.astype(int).T
+    unmoved = cv2.blur(cv2.absdiff(change.picture, change.before), (_WINDOW, _WINDOW))[rows, columns, None]
+    shifts[(np.abs(shifts) > _NEAR) & (found > 0) & (error > 0.7 * unmoved)] = 0
+    shifts = shifts.reshape(len(boxes), kinds, _POINTS)
+    return middle(shifts[:, 0]).tolist(), shifts[:, -1] * change.shows_scene
 
 
-def _points(mask: np.ndarray, blob: Box) -> np.ndarray:
-    """Points on a blob's changed pixels, and then a ring of points around it."""
-    x, y, w, h = map(int, blob)
-    changed = cv2.findNonZero(mask[y : y + h, x : x + w]).reshape(-1, 2)
-    own = changed[(2 * np.arange(_POINTS) + 1) * len(changed) // (2 * _POINTS)] + (x, y)
-    return np.concatenate([own, blob.centre + _RING * (w / 2 + _WINDOW, h / 2 + _WINDOW)])
+def middle(shifts: np.ndarray) -> np.ndarray:
+    """The median over the points, which are the last axis. Sorting so few is faster than `np.median`."""
+    ordered = np.sort(shifts.real) + 1j * np.sort(shifts.imag)
+    return (ordered[..., _POINTS // 2 - 1] + ordered[..., _POINTS // 2]) / 2
+
+
+def _points(weight: np.ndarray, box: Box) -> tuple[np.ndarray, np.ndarray]:
+    """Points on a patch's changed pixels, and a ring of points around it."""
+    x, y = max(int(box.x), 0), max(int(box.y), 0)
+    changed = cv2.findNonZero(weight[y : int(box.y + box.h) + 1, x : int(box.x + box.w) + 1]).reshape(-1, 2)
+    own = changed[np.arange(1, 2 * _POINTS, 2) * len(changed) // (2 * _POINTS)] + (x, y)
+    ring = box.centre + _RING * (box.w / 2 + _WINDOW, box.h / 2 + _WINDOW)
+    return own, ring

@@ -1,0 +1,80 @@
+"""The boxes of the changed patches in a picture."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from hftrack_ros.core.boxes import Box
+
+MOST_PATCHES = 24
+_LEAST_PIXELS = 6
+_TAIL = 0.03  # the share of a patch's weight, at each side, that does not decide its box
+
+
+class Patch(NamedTuple):
+    box: Box
+    area: int  # changed pixels
+
+
+def find_patches(weight: np.ndarray, taken: list[Box]) -> list[Patch]:
+    """The largest patches in which `weight` is above 0, apart from those in the taken boxes."""
+    outlines, _ = cv2.findContours(
+        cv2.compare(weight, 0, cv2.CMP_GT), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    parts = sorted((Box(*cv2.boundingRect(each)) for each in outlines), key=lambda box: -box.w * box.h)
+    boxes: list[Box] = []
+    for part in parts[: 2 * MOST_PATCHES]:
+        if part.w * part.h < _LEAST_PIXELS:
+            break
+        for index, box in enumerate(boxes):
+            if _adjoin(box, part):
+                boxes[index] = union(box, part)
+                break
+        else:
+            boxes.append(part)
+    patches = (_measured(weight, each) for each in boxes[:MOST_PATCHES])
+    return [
+        each
+        for each in patches
+        if each.box.w * each.box.h < weight.size / 3 and not overlaps(each.box, taken)
+    ]
+
+
+def overlaps(a: Box, others: list[Box]) -> bool:
+    """Whether it shares with another box much of the smaller of the two."""
+    for b in others:
+        across = min(a.x + a.w, b.x + b.w) - max(a.x, b.x)
+        down = min(a.y + a.h, b.y + b.h) - max(a.y, b.y)
+        if across > 0 and across * down > 0.3 * min(a.w * a.h, b.w * b.h):
+            return True
+    return False
+
+
+def union(a: Box, b: Box) -> Box:
+    x, y = min(a.x, b.x), min(a.y, b.y)
+    return Box(x, y, max(a.x + a.w, b.x + b.w) - x, max(a.y + a.h, b.y + b.h) - y)
+
+
+def _adjoin(a: Box, b: Box) -> bool:
+    """Whether two parts are close, and nearly fill the box around both, as the parts of one thing do."""
+    gap = max(a.x - b.x - b.w, b.x - a.x - a.w, a.y - b.y - b.h, b.y - a.y - a.h)
+    if gap > 1 + a.size / 5:
+        return False
+    both = union(a, b)
+    return both.w * both.h < 1.4 * (a.w * a.h + b.w * b.h)
+
+
+def _measured(weight: np.ndarray, box: Box) -> Patch:
+    """A box from the quantiles of the weight is steady while faint parts come and go."""
+    x, y, w, h = map(int, box)
+    inside = weight[y : y + h, x : x + w]
+    sums = cv2.integral(inside)
+    (left, width), (top, height) = _extent(sums[-1]), _extent(sums[:, -1])
+    return Patch(Box(x + left, y + top, width, height), cv2.countNonZero(inside))
+
+
+def _extent(sums: np.ndarray) -> tuple[float, float]:
+    low, high = np.interp((_TAIL * sums[-1], (1 - _TAIL) * sums[-1]), sums, np.arange(len(sums))).tolist()
+    length = (high - low) / (1 - 2 * _TAIL)
+    return low - _TAIL * length, length
