@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import warnings
 from importlib import import_module
 from typing import Annotated
 
@@ -65,6 +66,7 @@ def main(args: list[str] | None = None) -> None:
     """Run a command. Bad input and file-system failures end in one line and exit status 1."""
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # Our own message names a bad file.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     args = [_expand_home(each) for each in (sys.argv[1:] if args is None else args)]
     command = args[0] if args else None
     try:

@@ -21,7 +21,14 @@ from hftrack_ros.recordings.base import (
     Recording,
     Topic,
 )
-from hftrack_ros.recordings.images import IMAGE, IMAGE_TYPES, TRANSPORTS, ImageDecoder, camera_topic
+from hftrack_ros.recordings.images import (
+    FOXGLOVE_VIDEO,
+    IMAGE,
+    IMAGE_TYPES,
+    TRANSPORTS,
+    ImageDecoder,
+    camera_topic,
+)
 from hftrack_ros.recordings.storage import Storage
 
 _STAMPS_COMPARED = 3  # images of a topic; if they all have one stamp, it is none
@@ -90,8 +97,9 @@ class Bag(Recording):
         found = [topic for topic in self._topics if fits(topic.msgtype)]
         if name:
             chosen = [topic for topic in found if topic.name.lstrip("/") == name.lstrip("/")]
-        else:  # image_transport's copies of a topic are one camera, and its depth images are none
-            names = {topic.name for topic in found if not topic.name.endswith("/compressedDepth")}
+        else:  # image_transport's copies of a topic are one camera. Its depth images are the last resort.
+            names = {topic.name for topic in found}
+            names = {name for name in names if not name.endswith("/compressedDepth")} or names
             best = {
                 next(c + end for end in ("", *TRANSPORTS) if c + end in names)
                 for c in map(camera_topic, names)
@@ -117,7 +125,8 @@ class Bag(Recording):
 
     def _stamped(self, messages: Iterator[Message], topic: Topic) -> Iterator[Message]:
         """The messages, with their recording times as the images' stamps if the publisher set none."""
-        at = 4  # after ROS 1's sequence number, or CDR's kind
+        # The stamp follows CDR's kind or ROS 1's sequence number, which Foxglove's messages do not have.
+        at = 0 if self._ros1 and topic.msgtype == FOXGLOVE_VIDEO else 4
         held: list[Message] = []
         stamps: list[bytes] = []
         for message in messages:

@@ -14,6 +14,7 @@ _ELEMENTS = {0x1A45DFA3, 0x114D9B74, 0x1549A966, 0x1654AE6B, 0x1941A469, 0x1043A
 _ELEMENTS |= {0xA0, 0xA3, 0xA7, 0xAB, 0xAF, 0xBF, 0xE7, 0xEC, 0x5854, _SEGMENT, _CLUSTER}
 _TS_PACKET, _TS_SYNC = 188, 0x47
 _TS_LEADS = (0, 4)  # bytes before each packet: a camcorder puts a time there
+_MATROSKA, _JPEG = b"\x1a\x45\xdf\xa3", b"\xff\xd8\xff"
 _ASF = bytes.fromhex("3026b2758e66cf11")
 
 
@@ -22,21 +23,29 @@ def container_fault(path: Path) -> str:
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         if _is_movie(data):
             return _movie_fault(data)
-        if data[:4] == b"\x1a\x45\xdf\xa3":
+        if data[:4] == _MATROSKA:
             return _matroska_fault(data)
         if data[:4] == b"RIFF":
             return _riff_fault(data)
         if data[:3] == b"FLV":
             return _flash_fault(data)
+        if data[:4] == b"GIF8":
+            return _gif_fault(data)
+        if data[:4] == b"\x89PNG":
+            return _CUT * (data.rfind(b"IEND") < 0)
+        if data[:3] == _JPEG or (data[:2] == b"--" and _JPEG in data[:512]):  # Motion JPEG, bare or from HTTP
+            return _CUT * (data.rfind(_JPEG) > data.rfind(b"\xff\xd9"))
         if data[:8] == _ASF:  # its second object holds the packets
             header = int.from_bytes(data[16:24], "little")
             return _CUT * (header + int.from_bytes(data[header + 16 : header + 24], "little") > len(data))
-        leads = [
-            lead
-            for lead in _TS_LEADS
-            if data[lead : 3 * (_TS_PACKET + lead) : _TS_PACKET + lead] == bytes([_TS_SYNC] * 3)
-        ]
-    return _transport_fault(path, leads[0]) if leads else ""
+        lead = _transport_lead(data)
+    return "" if lead is None else _transport_fault(path, lead)
+
+
+def has_container(head: bytes) -> bool:
+    """Whether a file's first bytes are those of a container that H.264 or H.265 comes in."""
+    marked = head.startswith((_MATROSKA, b"RIFF", b"FLV", _ASF, b"\0\0\1\xba"))
+    return marked or _is_movie(head) or _transport_lead(head) is not None
 
 
 def stated_duration(path: Path) -> float | None:
@@ -65,7 +74,7 @@ def _number(data: mmap.mmap, at: int, size: int) -> int:
     return int.from_bytes(data[at : at + size], "big")
 
 
-def _is_movie(data: mmap.mmap) -> bool:
+def _is_movie(data: mmap.mmap | bytes) -> bool:
     return data[4:8] in (b"ftyp", b"moov", b"mdat", b"wide", b"free")
 
 
@@ -134,6 +143,27 @@ def _flash_fault(data: mmap.mmap) -> str:
             return f"it is unreadable at byte {at}"
         at += 15 + _number(data, at + 1, 3)
     return _CUT * (at > len(data))
+
+
+def _gif_fault(data: mmap.mmap) -> str:
+    def palette(flags: int) -> int:
+        return 3 << (flags & 7) + 1 if flags & 0x80 else 0
+
+    at = 13 + palette(_number(data, 10, 1))
+    while (kind := data[at : at + 1]) in (b"!", b","):  # an extension or a picture
+        at += 2 if kind == b"!" else 11 + palette(_number(data, at + 9, 1))
+        while size := _number(data, at, 1):
+            at += size + 1
+        at += 1
+    return "" if kind == b";" else f"it is unreadable at byte {at}" if kind else _CUT
+
+
+def _transport_lead(data: mmap.mmap | bytes) -> int | None:
+    """The bytes before each packet of an MPEG transport stream; None if this is none."""
+    for lead in _TS_LEADS:
+        if data[lead : 3 * (_TS_PACKET + lead) : _TS_PACKET + lead] == bytes([_TS_SYNC] * 3):
+            return lead
+    return None
 
 
 def _transport_fault(path: Path, lead: int) -> str:

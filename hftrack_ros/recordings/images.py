@@ -12,15 +12,18 @@ from PIL import Image
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.events.types import MAX_MEGAPIXELS, SECOND, Frame
 from hftrack_ros.events.wire import Buffer, WireReader, WireWriter, text
+from hftrack_ros.recordings.compressed_depth import decode_depth
 from hftrack_ros.recordings.intensity import IntensityRange
 from hftrack_ros.recordings.packet_video import PacketVideo, VideoPacket, codec_of
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 FFMPEG_PACKET = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"
-TRANSPORTS = ("/compressed", "/zstd", "/ffmpeg")  # image_transport's copies of a topic, the best first
+FOXGLOVE_VIDEO = "foxglove_msgs/msg/CompressedVideo"
+# The endings of image_transport's copies of a topic, the best first.
+TRANSPORTS = ("/compressed", "/zstd", "/ffmpeg", "/foxglove")
 
-_FIELDS = {IMAGE: "IIsBI", COMPRESSED_IMAGE: "s", FFMPEG_PACKET: "iisQBB"}
+_FIELDS = {IMAGE: "IIsBI", COMPRESSED_IMAGE: "s", FFMPEG_PACKET: "iisQBB", FOXGLOVE_VIDEO: ""}
 IMAGE_TYPES = tuple(_FIELDS)
 
 _BY_CHANNELS = {1: "mono8", 3: "bgr8", 4: "bgra8"}
@@ -71,11 +74,13 @@ class ImageDecoder:
 
     def stamp(self, raw: Buffer) -> int:
         """The stamp in a message's header."""
-        seconds, nanoseconds, *_ = self._reader.read(raw)
+        seconds, nanoseconds, *_ = self._reader.read(self._with_header(raw))
         return int(seconds * SECOND + nanoseconds)
 
     def decode(self, raw: Buffer, arrival: int | None = None) -> Frame:
         """The frame of a message that holds a whole picture. A bad or oversized one raises HftrackError."""
+        if self._msgtype in (FFMPEG_PACKET, FOXGLOVE_VIDEO):
+            raise HftrackError(f"a {self._msgtype} is no whole picture")
         seconds, nanoseconds, frame_id, *fields, size = self._reader.read(raw)
         stamp, data = seconds * SECOND + nanoseconds, self._reader.array(raw, size)
         if 0 < stamp < self._stamp - SECOND // 10:
@@ -83,8 +88,6 @@ class ImageDecoder:
         self._stamp = stamp
         if self._msgtype == IMAGE:
             image = self._unpack(data, *fields)
-        elif self._msgtype == FFMPEG_PACKET:
-            raise HftrackError("an FFMPEGPacket is no whole picture")
         elif text(fields[0]) == "zstd":
             image = self._inflate(data)
         else:
@@ -93,11 +96,16 @@ class ImageDecoder:
 
     def decompress(self, data: Buffer, format: str = "") -> np.ndarray:
         """The picture in an image file's bytes. `format` is as image_transport writes it."""
-        if "depth" in format.lower():
-            raise HftrackError(f"{format!r} is a depth image, not a picture")
+        if "compressedDepth" in format:
+            depths, unit = decode_depth(data, format, self._max_megapixels)
+            if depths.dtype != np.uint16:
+                depths = np.nan_to_num(depths * (1000 * unit)).clip(0, 2**16 - 1).astype(np.uint16)
+            return self._convert(depths, "mono16")
         try:
             with Image.open(io.BytesIO(data), formats=_FILE_FORMATS) as header:  # this reads no pixels
                 self.check_size(*header.size)
+            if header.format == "PNG" and bytes(data).rfind(b"IEND") < 0:
+                raise ValueError  # libpng would print a line of its own.
             pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
         except Image.DecompressionBombError as error:
             raise HftrackError(
@@ -106,7 +114,9 @@ class ImageDecoder:
         except (OSError, ValueError, cv2.error):
             pixels = None
         if pixels is None or pixels.dtype.kind != "u":
-            raise HftrackError(f"{len(data)} bytes of compressed image cannot be decoded")
+            raise HftrackError(
+                f"{len(data)} bytes of compressed image cannot be decoded: they are cut short, damaged or no picture"
+            )
         if pixels.ndim == 2:
             # For JPEG, image_transport converts a mosaic, and names the result last.
             mosaic = re.match(r"bayer_[rgb]{4}(?!.*compressed mono)", format)
@@ -125,14 +135,23 @@ class ImageDecoder:
     def _packet(self, raw: Buffer, arrival: int | None) -> VideoPacket | None:
         if self._msgtype == IMAGE:
             return None
-        seconds, nanoseconds, frame_id, *fields, size = self._reader.read(raw)
-        format = text(fields[0 if self._msgtype == COMPRESSED_IMAGE else 2])
+        seconds, nanoseconds, frame_id, *fields, size = self._reader.read(raw := self._with_header(raw))
+        if self._msgtype == FOXGLOVE_VIDEO:  # Its format follows the data, after padding and a length.
+            end = self._reader.start + size
+            end += 4 + (0 if self._reader.ros1 else -end % 4)
+            format = text(bytes(raw[end : end + 16]).partition(b"\0")[0])
+        else:
+            format = text(fields[0 if self._msgtype == COMPRESSED_IMAGE else 2])
         if codec := codec_of(format):
             data = self._reader.array(raw, size).tobytes()
             return VideoPacket(codec, data, seconds * SECOND + nanoseconds, text(frame_id), arrival)
-        if self._msgtype == FFMPEG_PACKET:
+        if self._msgtype != COMPRESSED_IMAGE:
             raise HftrackError(f"the video's encoding {format!r} is neither H.264 nor H.265")
         return None
+
+    def _with_header(self, raw: Buffer) -> Buffer:
+        """Foxglove's stamp and frame id lie as in a header, but lack ROS 1's sequence number before them."""
+        return bytes(4) + raw if self._msgtype == FOXGLOVE_VIDEO and self._reader.ros1 else raw
 
     def _unpack(
         self, data: np.ndarray, height: int, width: int, encoding: bytes, big_endian: bool, step: int

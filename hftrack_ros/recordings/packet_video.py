@@ -1,4 +1,4 @@
-"""H.264 and H.265 that come a message at a time, as ffmpeg_image_transport and Isaac ROS send them."""
+"""H.264 and H.265 that come a message at a time, as from ffmpeg_image_transport, Foxglove or Isaac ROS."""
 
 import re
 from typing import Any, NamedTuple
@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.core.extras import explain
 from hftrack_ros.events.types import Frame
+from hftrack_ros.recordings.h264_headers import FrameNumbers
 
 _MAX_DELAY = 32  # packets; the codecs give a picture back within 16
 _MAX_SKIPPED = 300  # packets that are held in the hope of a key frame, which would save decoding them
@@ -54,7 +55,7 @@ class PacketVideo:
         self._context: Any = None
         self._settings = b""  # the latest parameter sets, which some encoders send once or apart
         self._sent: dict[int, VideoPacket] = {}  # by number, until its picture comes out
-        self._count = 0
+        self._count, self._numbers = 0, FrameNumbers()
         self._skipped: list[VideoPacket] = []
         self.awaits_key_frame = False
         self.unusable = 0  # pictures that came before a key frame
@@ -117,9 +118,14 @@ class PacketVideo:
         av = _import_av()
         if self._context is None:
             self._context, self._sent = av.CodecContext.create(packet.codec, "r"), {}
+            self._numbers = FrameNumbers()
             self._context.options = {"max_pixels": str(self._max_pixels), "err_detect": "explode"}
             self._context.thread_type = "SLICE"  # threads that take a frame each would delay them all
-        coded = av.Packet(self._settings + packet.data if key else packet.data)
+        data = self._settings + packet.data if key else packet.data
+        if packet.codec == "h264" and self._numbers.follows_a_gap(data):
+            self._context, self.awaits_key_frame = None, True
+            raise HftrackError("a frame of h264 is missing, so the video goes on from its next key frame")
+        coded = av.Packet(data)
         coded.pts = self._count = self._count + 1
         self._sent[self._count] = packet._replace(data=b"")
         self._sent.pop(self._count - _MAX_DELAY, None)

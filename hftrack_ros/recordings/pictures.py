@@ -3,7 +3,8 @@
 import os
 import re
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -74,7 +75,7 @@ class ImageFolder(Recording):
     def __init__(self, path: Path, bits: int, max_megapixels: float, unit: int = 0) -> None:
         super().__init__(path)
         files, self._limits = list_images(path), (bits, max_megapixels)
-        with suppress(OSError, Image.DecompressionBombError), Image.open(files[0], formats=["TIFF"]) as first:
+        with suppress(OSError, Warning, Image.DecompressionBombError), _open_tiff(files[0]) as first:
             if getattr(first, "is_animated", False):
                 raise HftrackError(f"{files[0]}: has several pages; give this file, not its folder")
         stamped = stamped_images(path, files, unit, self.tell)
@@ -107,18 +108,25 @@ class TiffStack(Recording):
     def _items(self, reading: Reading) -> Items:
         intensity, index = IntensityRange(self._bits), 0
         try:
-            with Image.open(self.path, formats=["TIFF"]) as stack:
+            with _open_tiff(self.path) as stack:
                 while _turn_to(stack, index):
                     if reading.since is not None and _steady(index) < reading.since:
                         reading.skipped += 1
                     else:
                         yield Frame(intensity.to_8_bits(self._pixels(stack)), _steady(index), "camera")
                     index += 1
-        except Exception as error:  # Pillow's have no common class
-            reading.damage.append(f"{self.path}: page {index + 1} cannot be read: {error}")
+        except Exception as error:  # Pillow's errors have no common class.
+            cause = (
+                "the file is cut short or damaged"
+                if isinstance(error, Warning | OSError | ValueError)
+                else error
+            )
+            reading.damage.append(f"{self.path}: page {index + 1} cannot be read: {cause}")
 
     def _pixels(self, page: Image.Image) -> np.ndarray:
         self._limit.check_size(*page.size)
+        with _without_stderr():  # libtiff prints its own complaints about a file that is cut short.
+            page.load()
         if page.mode in ("I", "F"):
             raise HftrackError("it is not a picture of 8 or 16 bits without a sign")
         if page.mode == "L" or page.mode.startswith("I;16"):
@@ -126,14 +134,35 @@ class TiffStack(Recording):
         return cv2.cvtColor(np.asarray(page.convert("RGB")), cv2.COLOR_RGB2BGR)
 
 
-def _turn_to(stack: Image.Image, page: int) -> bool:
+@contextmanager
+def _damage_as_error() -> Iterator[None]:
+    """Pillow only warns of a TIFF that is cut short, and then reads it as a shorter one."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("error", "(?i).*(corrupt|truncated)")  # or a cut-short file would just end
+        warnings.simplefilter("ignore")
+        warnings.filterwarnings("error", "(?i).*(corrupt|truncated)")
+        yield
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    with open(os.devnull, "wb") as nowhere, open(os.dup(2), "wb") as stderr:
+        os.dup2(nowhere.fileno(), 2)
         try:
-            stack.seek(page)
-        except EOFError:
-            return False
-    return True
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
+
+
+def _open_tiff(path: Path) -> Image.Image:
+    with _damage_as_error():
+        return Image.open(path, formats=["TIFF"])
+
+
+def _turn_to(stack: Image.Image, page: int) -> bool:
+    with _damage_as_error(), suppress(EOFError):
+        stack.seek(page)
+        return True
+    return False
 
 
 def _steady(index: int) -> int:

@@ -13,6 +13,7 @@ from hftrack_ros.core.files import PathLike
 from hftrack_ros.core.urls import hide_url
 from hftrack_ros.events.types import MAX_MEGAPIXELS
 from hftrack_ros.recordings.bag_files import is_bag
+from hftrack_ros.recordings.bare_video import BareVideo, is_bare
 from hftrack_ros.recordings.base import Recording
 from hftrack_ros.recordings.folder_layout import FolderLayout
 from hftrack_ros.recordings.live import Live, is_live
@@ -84,7 +85,9 @@ def _open_file(path: Path, camera: str, bits: int, max_megapixels: float, units:
         return Aedat4(path, camera, bits)
     if head.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
         return TiffStack(path, bits, max_megapixels)
-    return _open_events(path, camera, bits, max_megapixels, units) or Video(path, max_megapixels, bits)
+    if events := _open_events(path, camera, bits, max_megapixels, units):
+        return events
+    return (BareVideo if is_bare(path, head) else Video)(path, max_megapixels, bits)
 
 
 def _open_events(
@@ -99,7 +102,7 @@ def _open_events(
         from hftrack_ros.recordings.event_files.arrays import NumpyFile
 
         return NumpyFile(path, units.events)
-    numbers = re.search(rb"(?m)^\W*\d[-+\d.eE]*[ \t,;\"]+\d", head)
+    numbers = re.search(rb"(?:^|[\r\n])\W*\d[-+\d.eE]*[ \t,;\"]+\d|([,;\t]-?[\d.]+){4}", head)
     if numbers and not re.search(rb"[\0-\x08]", head):
         from hftrack_ros.recordings.event_files.text import TextFile
 
@@ -120,11 +123,13 @@ def _open_folder(path: Path, camera: str, bits: int, max_megapixels: float, unit
     )
     if frames and file and not frames.stamped:
         frames.tell(
-            f"{file.name} is not used, because nothing gives the images' times; see docs/recordings.md"
+            f"{file.name} is not used, because nothing gives the images' times; list them in a times.txt"
         )
     elif file:
         if not (events := _open_events(file, camera, bits, max_megapixels, units)):
-            raise HftrackError(f"{file}: is no kind of event file; docs/recordings.md lists what can be read")
+            raise HftrackError(
+                f"{file}: is no kind of event file; the manual lists the formats that can be read"
+            )
         events.path, events.folder_layout = layout.root, layout
         if frames:
             events.add_frames(frames)

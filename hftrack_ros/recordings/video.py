@@ -15,6 +15,7 @@ from hftrack_ros.recordings.base import Items, Reading, Recording
 from hftrack_ros.recordings.containers import container_fault, stated_duration
 from hftrack_ros.recordings.images import ImageDecoder
 from hftrack_ros.recordings.intensity import IntensityRange
+from hftrack_ros.recordings.packet_video import codec_of
 from hftrack_ros.recordings.pictures import DEFAULT_RATE, opencv_path
 
 _TEXT = int.from_bytes(b"ansi", "little")  # FFmpeg plays a text file as a film of its letters
@@ -38,6 +39,11 @@ def stamp_of(capture: cv2.VideoCapture) -> int:
     return round(capture.get(cv2.CAP_PROP_POS_MSEC) * 1e6)
 
 
+def _tag(value: float) -> bytes:
+    """The four letters that OpenCV gives as a number."""
+    return (int(value) % 2**32).to_bytes(4, "little")
+
+
 class Video(Recording):
     """Whatever OpenCV's FFmpeg reads, stamped by the frames' own times."""
 
@@ -48,10 +54,15 @@ class Video(Recording):
         with self._open() as capture:
             size = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
             count, self._period = capture.get(cv2.CAP_PROP_FRAME_COUNT), period_of(capture)
-            pixel_format = int(capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT))
-        ImageDecoder(max_megapixels=max_megapixels).check_size(*size)
+            self._format = _tag(capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT))
+            self.codec = codec_of(_tag(capture.get(cv2.CAP_PROP_FOURCC)).decode("latin-1"))
+        if not all(size):
+            raise HftrackError(f"{path}: is cut short or damaged: it holds no whole picture")
+        try:
+            ImageDecoder(max_megapixels=max_megapixels).check_size(*size)
+        except HftrackError as error:
+            raise HftrackError(f"{path}: {error}") from error
         self.frame_count, self._bits = int(count) if 0 < count < 1e9 else None, bits
-        self._format = (pixel_format % 2**32).to_bytes(4, "little")
         self._settings = (cv2.CAP_PROP_CONVERT_RGB, 0) if self._format == _GREY_16 else ()
 
     @contextmanager
@@ -61,7 +72,7 @@ class Video(Recording):
             if not capture.isOpened() or capture.get(cv2.CAP_PROP_FOURCC) == _TEXT:
                 fault = self.path.stat().st_size and container_fault(self.path)
                 cause = f"is damaged, and cannot be opened: {fault}" if fault else "is no kind of recording"
-                raise HftrackError(f"{self.path}: {cause}; docs/recordings.md lists what can be read")
+                raise HftrackError(f"{self.path}: {cause}; the manual lists the formats that can be read")
             yield capture
         finally:
             capture.release()
@@ -75,7 +86,7 @@ class Video(Recording):
                 stamp, count = stated if stated > stamp else stamp + step, count + 1
                 first = stamp if count == 1 else first
                 yield Frame(intensity.to_8_bits(image), stamp, "camera")
-        if count + reading.skipped != self.frame_count:
+        if count + reading.skipped != self.frame_count and not reading.damage:
             reading.damage += self._shortfall(count, first, stamp, reading.skipped)
 
     def _inspect(self) -> list[str]:

@@ -276,7 +276,7 @@ def test_prophesees_hdf5_is_read_plain_and_named_when_compressed(tmp_path):
         (b"% Data file containing\n% Version 2\n% Wid", "cut short"),
         (b"", "is empty"),
         ("0.1 2 3 1".encode("utf-16"), "save it as UTF-8"),
-        (b't,x,y,p\n"0,001",5,6,1\n', "not lines of numbers"),
+        (b't,x,y,p\n"0,001",5,6,1\n', "has 5 columns"),
         (b"Event Stream\2\0\0\1", "Event Stream file: convert"),
         (b"% format EVT3;height=9000;width=9000\n% end\n\0\0", "past the limit"),
     ],

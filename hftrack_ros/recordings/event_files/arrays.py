@@ -1,5 +1,7 @@
 """NumPy's .npz and .npy files."""
 
+import math
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -20,6 +22,7 @@ from hftrack_ros.recordings.event_files.columns import (
     find_names,
     lies_across,
 )
+from hftrack_ros.recordings.event_files.zip_member import open_member
 
 _ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError)
 
@@ -60,7 +63,7 @@ class NumpyFile(ColumnFile):
 
     def _find_fields(self) -> None:
         with ExitStack() as stack:
-            rows = next(_rows(self._open(stack)[0]), np.empty(0))
+            rows = next(self._rows(self._members[0], stack), np.empty(0))
         if names := find_names(rows.dtype.names or ()):
             self._fields, self.time_name = names, names[0]
         elif columns := find_columns(rows):
@@ -70,16 +73,11 @@ class NumpyFile(ColumnFile):
                 f"{self.file}: is no array of events: it has neither fields nor columns t, x, y, p"
             )
 
-    def _open(self, stack: ExitStack) -> list[IO[bytes]]:
-        if self._members == [None]:
-            return [stack.enter_context(self.file.open("rb"))]
-        archive = stack.enter_context(zipfile.ZipFile(self.file))
-        return [stack.enter_context(archive.open(str(name))) for name in self._members]
-
     def _columns(self, reading: Reading) -> Columns:
         try:
             with ExitStack() as stack:
-                for arrays in zip_longest(*map(_rows, self._open(stack)), fillvalue=np.empty(0)):
+                streams = [self._rows(member, stack) for member in self._members]
+                for arrays in zip_longest(*streams, fillvalue=np.empty(0)):
                     if self._fields is None:
                         yield [each.ravel() for each in arrays]
                     else:
@@ -88,28 +86,46 @@ class NumpyFile(ColumnFile):
         except _ERRORS as error:
             self._damaged(reading, str(error))
 
+    def _rows(self, member: str | None, stack: ExitStack) -> Iterator[np.ndarray]:
+        """A .npy stream, a block at a time. np.load would unpack all of it."""
 
-def _rows(file: IO[bytes]) -> Iterator[np.ndarray]:
-    """A .npy stream, a block at a time. np.load would unpack all of it."""
+        def open_stream() -> IO[bytes]:
+            return stack.enter_context(open_member(self.file, member) if member else self.file.open("rb"))
+
+        shape, by_column, dtype = _read_header(file := open_stream())
+        streams, row_shape = [file], shape[1:]
+        if by_column and row_shape == (4,):
+            # A deflated stream cannot seek back, so each column is read through one of its own.
+            streams, row_shape = [file, open_stream(), open_stream(), open_stream()], ()
+            for column, stream in enumerate(streams[1:], 1):
+                _read_header(stream)
+                _skip(stream, column * shape[0] * dtype.itemsize)
+        row_bytes = dtype.itemsize * math.prod(row_shape)
+        for row in range(0, shape[0], BLOCK):
+            count = min(BLOCK, shape[0] - row)
+            parts = [stream.read(count * row_bytes) for stream in streams]
+            whole = min(map(len, parts)) // row_bytes
+            arrays = [np.ndarray((whole, *row_shape), dtype, part) for part in parts]
+            yield arrays[0] if len(arrays) == 1 else np.stack(arrays).T
+            if whole < count:
+                raise EOFError("it is cut short")
+
+
+def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """An array's shape with a row for each event, whether it is stored column by column, and its type."""
     first = np.lib.format.read_magic(file) == (1, 0)
     read_header = np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
     shape, by_column, dtype = read_header(file)
     if lies_across(shape):
         shape, by_column = shape[::-1], not by_column
-    if dtype.hasobject or not shape or shape[1:] not in ((), (1,), (4,)):
+    if dtype.hasobject or not dtype.itemsize or not shape or shape[1:] not in ((), (1,), (4,)):
         raise ValueError(f"an array of {dtype} and shape {shape} holds no events")
-    width, start = (*shape, 1)[1], file.tell()
-    for row in range(0, shape[0], BLOCK):
-        count = min(BLOCK, shape[0] - row)
-        if by_column and width > 1:
-            parts = []
-            for column in range(width):
-                file.seek(start + (column * shape[0] + row) * dtype.itemsize)
-                parts.append(np.frombuffer(file.read(count * dtype.itemsize), dtype, count))
-            yield np.column_stack(parts)
-            continue
-        data = file.read(count * width * dtype.itemsize)
-        whole = len(data) // (width * dtype.itemsize)
-        yield np.frombuffer(data, dtype, whole * width).reshape(whole, *shape[1:])
-        if whole < count:
-            raise EOFError("it is cut short")
+    return shape, by_column, dtype
+
+
+def _skip(file: IO[bytes], size: int) -> None:
+    if file.seekable():
+        file.seek(size, os.SEEK_CUR)
+        return
+    while size and (data := file.read(min(size, 2**20))):
+        size -= len(data)

@@ -20,6 +20,8 @@ MAX_SIDE = 4096
 
 _SENSORS = ((128, 128), (240, 180), (304, 240), (346, 260), (320, 320), (640, 480), (1280, 720), (1280, 800))
 _FOR_SIZE = 2**21  # events that are looked at, where the file does not give the sensor's size
+_ONE_STRAY_IN = 10_000  # events, at the most, may lie a pixel or two outside a sensor whose size is guessed
+_RECTIFIED = 0.1  # the share of a side by which removing a lens's distortion may move events off the sensor
 _JUMP = SECOND // 4  # a step back in time that is no longer a sensor's own disorder
 _MAX_JUMPS = 100  # in a block
 
@@ -40,6 +42,7 @@ class EventFile(Recording):
     has_events = True
     size: tuple[int, int] | None = None  # of the sensor, if the file gives it
     least_size = (1, 1)  # else the usual one in files of this layout
+    may_be_rectified = False  # True for formats that programs write, and not cameras
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -76,12 +79,10 @@ class EventFile(Recording):
             if not len(events) or (reading.since is not None and events.t[-1] < reading.since):
                 triggers = triggers if reading.since is None else triggers[triggers >= reading.since]
                 continue
-            if not _holds(size, extent := _extent(events)):
-                if self.size is None and max(extent) <= MAX_SIDE:
-                    size = _sensor_for(_both(size, extent))
-                else:
-                    self._damaged(reading, "it has events outside its {}x{} sensor".format(*size))
-                    events = _inside(events, size)
+            if not _holds(size, _extent(events)):
+                if self.size is None and not _holds(size, needed := self._needed_size(events)):
+                    size = _sensor_for(_both(size, needed))
+                events = self._leave_out_strays(events, size, reading)
             for part in self._split(events):
                 stamp, passed = part.t.item(-1), NO_TRIGGERS
                 if len(triggers):
@@ -89,6 +90,31 @@ class EventFile(Recording):
                 yield Packet(part, size, stamp, "camera", triggers=passed)
         if len(triggers):
             yield Packet(Events.empty(), size, triggers.item(-1), "camera", triggers=triggers)
+
+    def _leave_out_strays(self, events: Events, size: tuple[int, int], reading: Reading) -> Events:
+        if len(inside := _inside(events, size)) == len(events):
+            return events
+        beyond = max(
+            max(-int(places.min()), int(places.max()) + 1 - side) / side
+            for places, side in zip((events.x, events.y), size, strict=True)
+        )
+        if self.may_be_rectified and beyond <= _RECTIFIED:
+            self.tell(
+                "events just outside its {}x{} sensor, as rectified ones may be, are left out".format(*size)
+            )
+        else:
+            self._damaged(reading, "it has events outside its {}x{} sensor".format(*size))
+        return inside
+
+    def _needed_size(self, events: Events) -> tuple[int, int]:
+        """The extent of the events, without the few that rectifying may have moved just off the sensor."""
+        events = _inside(events, (MAX_SIDE, MAX_SIDE))
+        strays = len(events) // _ONE_STRAY_IN * self.may_be_rectified
+        width, height = (
+            next(side for side in (end - 2, end - 1, end) if np.count_nonzero(places >= side) <= strays)
+            for places, end in zip((events.x, events.y), _extent(events), strict=True)
+        )
+        return width, height
 
     def _split(self, events: Events) -> Iterator[Events]:
         """In order of time, cut at each multiple of the packets' span and where the clock starts again."""
@@ -112,7 +138,7 @@ class EventFile(Recording):
             extent, count = (1, 1), 0
             with closing(self._blocks(Reading(False, True))) as blocks:
                 for events, _ in blocks:
-                    extent = _both(extent, _extent(_inside(events, (MAX_SIDE, MAX_SIDE))))
+                    extent = _both(extent, self._needed_size(events))
                     if (count := count + len(events)) >= _FOR_SIZE:
                         break
             frame = next(self._frames._items(Reading(True, False)), None) if self._frames else None
@@ -125,7 +151,7 @@ class EventFile(Recording):
 
 
 def _extent(events: Events) -> tuple[int, int]:
-    x, y = events.x.view(np.uint16), events.y.view(np.uint16)  # negative is huge
+    x, y = events.x.view(np.uint16), events.y.view(np.uint16)  # A negative one becomes huge.
     return int(x.max(initial=0)) + 1, int(y.max(initial=0)) + 1
 
 

@@ -89,6 +89,7 @@ def to_nanoseconds(t: np.ndarray, unit: int, out: np.ndarray | None = None) -> n
 class ColumnFile(EventFile):
     """A file of t, x, y and p. A polarity above 0 is ON."""
 
+    may_be_rectified = True
     time_name = "t"  # which may end in its unit
     offset = 0  # nanoseconds to add
 

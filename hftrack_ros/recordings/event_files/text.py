@@ -1,32 +1,29 @@
 """Events as text, one a line: the Event Camera Dataset's events.txt, and CSV."""
 
-import io
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import median_low
 from typing import BinaryIO
 
-import numpy as np
-
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.recordings.base import Reading
-from hftrack_ros.recordings.event_files.columns import (
-    ColumnFile,
-    Columns,
-    find_columns,
-    find_names,
-)
+from hftrack_ros.recordings.event_files.columns import ColumnFile, Columns, find_columns, find_names
+from hftrack_ros.recordings.event_files.text_rows import RowParser, Rows
 from hftrack_ros.recordings.time_units import unit_named
 
 _BLOCK_BYTES = 2**19
 _HEAD_LINES = 1000
-_SEPARATORS = bytes.maketrans(b',;"\r', b"    ")
-_WITH_DECIMAL_COMMAS = bytes.maketrans(b',;"\r', b".   ")
-_DECIMAL_COMMA = re.compile(rb'(?m)^(?=.*\d,\d)("?-?\d+(,\d+)?([eE][-+]?\d+)?"?([; \t]+|\r?$)){4,}$')
+_SEPARATORS = bytes.maketrans(b',;"', b"   ")
+_WITH_DECIMAL_COMMAS = bytes.maketrans(b',;"', b".  ")
+_DECIMAL_COMMA = re.compile(rb'(?=.*\d,\d)("?-?\d+(,\d+)?([eE][-+]?\d+)?"?([; \t]+|\s*$)){4,}')
 # Each keeps its length, so that a place in the text is a place in the file.
-_WORDS = {b"\xef\xbb\xbf": b"   ", b"True": b"1   ", b"False": b"0    "}
-_NUMBER = rb"[-+]?\d+\.?\d*(?:[eE][-+]?\d+)?"
+_WORDS = {b"\xef\xbb\xbf": b"   "}
+_WORDS |= {spelt(b"true"): b"1   " for spelt in (bytes.lower, bytes.title, bytes.upper)}
+_WORDS |= {spelt(b"false"): b"0    " for spelt in (bytes.lower, bytes.title, bytes.upper)}
+_NUMBER = re.compile(rb"[-+]?(\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_SPREADSHEET_ERROR = re.compile(rb"#([A-Z][A-Z/0]+[!?]|N/A)")
 _SIZE = re.compile(rb"\s*(?:%\s*geometry\D*)?(\d+)[\sx]+(\d+)\s*")
 
 
@@ -37,88 +34,101 @@ class TextFile(ColumnFile):
 
     def __init__(self, path: Path, unit: int) -> None:
         super().__init__(path, unit)
-        self._start, self._first_line, titles = 0, 1, []
         with path.open("rb") as file:
             head = file.read(2**16)
-        self._marks = _WITH_DECIMAL_COMMAS if _DECIMAL_COMMA.search(head) else _SEPARATORS
-        lines = self._spaced(head).split(b"\n")[:_HEAD_LINES]
-        for line, written in zip(lines, head.split(b"\n"), strict=False):
-            numbers = sum(bool(re.fullmatch(_NUMBER, cell)) for cell in line.split())
-            if numbers > 2 and line.lstrip()[:1] not in b"#%":
-                break
-            self._start, self._first_line = self._start + len(line) + 1, self._first_line + 1
-            if size := _SIZE.fullmatch(line):
-                self.size = int(size[1]), int(size[2])
-            elif find_names(cells := _titles(line)):
-                titles = [""] * written.startswith((b",", b";", b"\t", b'""')) + cells  # as pandas' index
-        lines = lines[self._first_line - 1 : -1] or lines[-1:]  # the last may be half a line
-        self._width = max(4, median_low([len(line.split()) for line in lines if line.strip()] or [4]))
-        self._row = re.compile(rb"\s*(%s(\s+|$)){%d}" % (_NUMBER, self._width))
-        rows = [line.split() for line in lines if self._row.fullmatch(line)]
-        if (names := find_names(titles)) and len(titles) == self._width:
+        # Looking for a word in every block takes as long as parsing it.
+        self._words = dict(_WORDS) if re.search(rb"(?i)true|false", head) else {}
+        lines = _replace(head, _WORDS).splitlines(keepends=True)[:_HEAD_LINES]
+        decimal_comma = any(map(_DECIMAL_COMMA.fullmatch, lines))
+        marks = _WITH_DECIMAL_COMMAS if decimal_comma else _SEPARATORS
+        above, titles = self._read_header(lines, marks)
+        self._start = max(sum(map(len, lines[:above])), 3 * head.startswith(b"\xef\xbb\xbf"))
+        self._first_line = above + 1
+        lines = lines[above:-1] or lines[above:]  # The last may be half a line.
+        cells = [line.translate(marks).split() for line in lines]
+        width = max(4, median_low([len(row) for row in cells if row] or [4]))
+        if (names := find_names(titles)) and (len(titles) > 4 or width == 4):
             order, self.time_name = [titles.index(name) for name in names], names[0]
+            self._parser = RowParser(order, len(titles), decimal_comma, ragged=len(titles) > 4)
+        elif others := ",other" * (width - 4):
+            raise HftrackError(
+                f"{path}: has {width} columns, and events have four: time, x, y and polarity. "
+                f"Remove the others, or name all {width} in a first line, such as t,x,y,p{others}"
+            )
         else:
-            order = find_columns(np.array(rows, float)) or []
-        if not rows or not order:
+            table = RowParser([0, 1, 2, 3], width, decimal_comma).parse(b"".join(lines)).columns.T
+            order = find_columns(table) or []
+            self._parser = RowParser(order or [0, 1, 2, 3], width, decimal_comma)
+        if not order or not len(self._parser.parse(b"".join(lines)).digits):
             raise HftrackError(
                 f"{path}: is text, but not lines of numbers that are an event's time, x, y and polarity; "
-                "docs/recordings.md lists what can be read"
+                "the manual lists the formats that can be read"
             )
-        self._order = order
-        whole = all(cell.lstrip(b"-").isdigit() for row in rows for cell in row)
-        too_long = whole and len(rows[0][order[0]]) > 15  # for a float
-        self._dtype = np.int64 if too_long else np.float64
+        times = [row[order[0]] for row in cells if len(row) > order[0] and _NUMBER.fullmatch(row[order[0]])]
+        self._too_long_for_floats = all(map(bytes.isdigit, times)) and len(times[0]) > 15
 
-    def _spaced(self, text: bytes) -> bytes:
-        """With nothing but spaces between the numbers."""
-        for word, number in _WORDS.items():
-            text = text.replace(word, number)
-        return text.translate(self._marks)
+    def _read_header(self, lines: list[bytes], marks: bytes) -> tuple[int, list[str]]:
+        """Take the sensor's size, and return the number of lines above the events and the columns' names."""
+        titles: list[str] = []
+        for index, written in enumerate(lines):
+            cells = (line := written.translate(marks)).split()
+            values = [cell for cell in cells if _NUMBER.fullmatch(cell) or _SPREADSHEET_ERROR.fullmatch(cell)]
+            if len(values) > 2 and (cells[0] in values or cells[0][:1] not in b"#%"):
+                return index, titles
+            if size := _SIZE.fullmatch(line):
+                self.size = int(size[1]), int(size[2])
+            elif find_names(names := _titles(line)):
+                titles = [""] * written.startswith((b",", b";", b"\t", b'""')) + names  # as pandas' index
+        return len(lines), titles
 
     def _columns(self, reading: Reading) -> Columns:
         number = self._first_line
         with self.file.open("rb") as file:
             start = self._find(file, reading.since)
             file.seek(start or self._start)
-            while block := self._spaced(file.read(_BLOCK_BYTES) + file.readline(4096)):
-                rows = self._parse(block)
-                if rows is None:
-                    lines = block.split(b"\n")
-                    bad = (
-                        n for n, line in enumerate(lines) if line.strip() and not self._row.fullmatch(line)
-                    )
-                    line = f"line {number + next(bad, 0)}" if not start else "a line"
+            for rows in map(self._parse, _whole_lines(file)):
+                if rows.first_bad >= 0:
+                    line = "a line" if start else f"line {number + rows.first_bad}"
                     self._damaged(reading, f"{line} is not an event")
-                    rows = self._parse(b"\n".join(filter(self._row.fullmatch, lines)))
-                number += block.count(b"\n")
-                if rows is not None and len(rows):
-                    yield [rows[:, column] for column in self._order]
+                number += rows.lines
+                if len(rows.digits):
+                    yield [rows.digits if self._too_long_for_floats else rows.columns[0], *rows.columns[1:]]
+
+    def _parse(self, text: bytes) -> Rows:
+        return self._parser.parse(_replace(text, self._words))
 
     def _find(self, file: BinaryIO, since: int | None) -> int:
         """Where a line starts that is at most a block before this time; 0 for the first."""
+        if since is None:
+            return 0
 
-        def is_before(at: int) -> bool:
+        def lines_at(at: int) -> list[bytes]:
             file.seek(at)
-            file.readline(4096)
-            row = self._spaced(file.readline(4096))
-            return bool(self._row.fullmatch(row)) and float(row.split()[self._order[0]]) * self.unit < (
-                since or 0
-            )
+            return file.read(4096).splitlines(keepends=True)
+
+        def is_reached(at: int) -> bool:
+            times = self._parse(b"".join(lines_at(at)[1:-1])).columns[0]
+            return not len(times) or times[0] * self.unit >= since
 
         places = range(self._start + _BLOCK_BYTES, self.file.stat().st_size, _BLOCK_BYTES)
-        if since is None or not (count := bisect_left(places, True, key=lambda at: not is_before(at))):
-            return 0
-        file.seek(places[count - 1])
-        return places[count - 1] + len(file.readline(4096))
+        count = bisect_left(places, True, key=is_reached)
+        return count and places[count - 1] + len(lines_at(places[count - 1])[0])
 
-    def _parse(self, block: bytes) -> np.ndarray | None:
-        if not re.search(rb"(?m)^\s*[^#\s]", block):
-            return np.empty((0, self._width))
-        try:
-            rows = np.loadtxt(io.BytesIO(block), self._dtype, ndmin=2, encoding="latin-1")
-        except ValueError:
-            return None
-        return rows if rows.shape[1] == self._width else None
+
+def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
+    """The rest of a file in blocks that end where a line does."""
+    rest = b""
+    while block := file.read(_BLOCK_BYTES):
+        end = block.rfind(b"\n") + 1 or block.rfind(b"\r") + 1 or len(block)
+        yield rest + block[:end]
+        rest = block[end:]
+    yield rest
+
+
+def _replace(text: bytes, words: dict[bytes, bytes]) -> bytes:
+    for word, number in words.items():
+        text = text.replace(word, number)
+    return text
 
 
 def _titles(line: bytes) -> list[str]:
