@@ -92,8 +92,8 @@ class GuideConfig:
 
     lag: float = 0.1  # offline, from a look to its answer; also the least time between looks
     rest: float = 0.16  # between looks at a target while all is well
-    crop_factor: float = 3.5  # sizes across a crop
-    least_side: float = 110.0  # pixels across it
+    crop_factor: float = 3.0  # sizes across a crop
+    least_side: float = 90.0  # pixels across it
     memories: int = 3
     good_quality: float = 0.6  # a mask is remembered, and can move the track, from this quality
     good_presence: float = 0.8  # and this presence

@@ -8,7 +8,7 @@ from hftrack_ros.engines.guide.base import GuideEngine
 from hftrack_ros.engines.guide.weights import Weights, is_intact, weights_path
 
 GUIDES = ("auto", "fast", "best", "none")
-SIZES = {"fast": 320, "best": 448}  # of the crop
+SIZES = {"fast": 256, "best": 448}  # of the crop
 
 
 def resolve_guide(name: str) -> str:
