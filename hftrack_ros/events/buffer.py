@@ -7,6 +7,7 @@ import numpy as np
 
 from hftrack_ros.events.cleaning import HotPixels, in_order, thin
 from hftrack_ros.events.clock import Clock, Offsets
+from hftrack_ros.events.flicker import FlickerFilter
 from hftrack_ros.events.options import EventOptions
 from hftrack_ros.events.types import JUMP, MILLISECOND, SECOND, Events, Packet
 from hftrack_ros.events.window import HORIZON, MAX_EVENTS, MAX_PACKETS, EventLog, Window
@@ -42,7 +43,7 @@ class EventBuffer:
         self._last_stamp, self._sealing = 0, True
         self._suspect: tuple[Packet, int] | None = None
         self._edges: deque[int] = deque(maxlen=16)  # triggers of packets that have been used up
-        self.hot_pixels = HotPixels((0, 0), 0)
+        self.hot_pixels, self.flicker = HotPixels((0, 0), 0), FlickerFilter((0, 0))
         self.clock = Clock(options.clock, options.events_only)
         self.log = EventLog()  # whoever reads it says what it may forget
 
@@ -103,7 +104,7 @@ class EventBuffer:
         self._counts["clock_resets"] += 1
         self.clock.restart()
         self._reached, self.hot_pixels = None, HotPixels(self.hot_pixels.size, self._options.hot_pixel_rate)
-        self._last_stamp, self._sealing = 0, True
+        self._last_stamp, self._sealing, self.flicker = 0, True, FlickerFilter(self.sensor)
         self._edges.clear()
 
     def _add(self, packet: Packet, until: int) -> None:
@@ -111,6 +112,7 @@ class EventBuffer:
         first = events.t.item(0) if count else until
         if self.hot_pixels.size != packet.size:
             self.hot_pixels = HotPixels(packet.size, self._options.hot_pixel_rate)
+            self.flicker = FlickerFilter(packet.size)
             self._batches, self._held, self.log = deque(), 0, EventLog()
         since = first if self._reached is None else min(first, max(self._reached, first - JUMP))
         allowed = int(self._options.event_budget * max(until - since, MILLISECOND) / 1000)
@@ -120,6 +122,9 @@ class EventBuffer:
         kept = self.hot_pixels.filter(events)
         if kept is not events:
             self._counts["hot_events"] += len(events.t) - len(kept.t)
+        events, kept = kept, self.flicker.filter(kept)
+        if kept is not events:
+            self._counts["flicker_events"] += len(events.t) - len(kept.t)
         self._reached = until
         offsets = self.clock.see_packet(packet, first, until)
         self._sealing &= first >= self._last_stamp - MILLISECOND

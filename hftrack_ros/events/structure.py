@@ -14,7 +14,25 @@ EDGES = 5.0  # the structure that noise does not reach
 _CELLS = 40  # along the side of a square box, at the coarsest
 _FAR = 5  # cells
 _ON = 1.001  # a little over an OFF event's weight, so that a pixel with one of each still counts
+_LARGEST_SWARM = 64 * 64  # pixels
+_FEWEST, _DENSER = 8, 3.0  # pixels that make a swarm, and how many times as many as beside it
 _UNSIGNED = 0.5  # what activity counts beside signs: uneven noise has some structure in it too
+
+
+def shows_something(events: Events, box: Box, least: float = EDGES) -> bool:
+    """Whether a box holds edges, or a swarm of events too small or too sparse to show any."""
+    return structure(events, box) >= least or _is_swarm(events, box)
+
+
+def _is_swarm(events: Events, box: Box) -> bool:
+    """Whether far more pixels fire in a box than beside it, where most fire around it."""
+    width, height = math.ceil(box.w), math.ceil(box.h)
+    if width * height > _LARGEST_SWARM * events.pitch**2:
+        return False
+    fired = np.zeros((3 * height, 3 * width), np.float32)
+    draw_events(events, Grid(math.floor(box.x) - width, math.floor(box.y) - height), fired, 1.0, 1.0)
+    pixels = np.count_nonzero(fired.reshape(3, height, 3, width), axis=(1, 3)).ravel()
+    return bool(pixels[4] >= _FEWEST + _DENSER * np.sort(np.delete(pixels, 4))[-3:].mean())
 
 
 def structure(events: Events, box: Box) -> float:

@@ -24,8 +24,8 @@ class EventsConfig:
     position_noise: float = 0.04
     stride: float = 0.2  # how far the target may move in one step, and in one exposure
     fill: float = 0.5  # events for each pixel of the box that make a picture
-    distance_cost: float = 0.3  # taken from the correlation of a match that is one size from the prediction
-    stiffness: float = 2.0  # how strongly a match resists a change of size or shape
+    distance_cost: float = 0.6  # taken from the correlation of a match that is one size from the prediction
+    stiffness: float = 8.0  # how strongly a match resists a change of size or shape
     learn_rate: float = 0.05  # of the template, for each step
     size_rate: float = 0.35
     outline_rate: float = 0.2

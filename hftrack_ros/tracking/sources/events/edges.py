@@ -1,41 +1,57 @@
 """What a picture of events shows: the edges that fired them, and the outline of a thing that fires alone."""
 
+import math
+
 import cv2
 import numpy as np
 
 from hftrack_ros.core.boxes import Box
+from hftrack_ros.events.pictures import Grid, count_events
+from hftrack_ros.events.types import Events
+from hftrack_ros.tracking.motion import Motion
 
 _TAIL = 0.04  # the share of the events that is left outside each side of an outline
 
 
-def edge_planes(off: np.ndarray, on: np.ndarray, heading: tuple[float, float]) -> np.ndarray:
-    """Channels that say where the edges are, how they run, and which of their sides is the brighter.
+def edge_planes(
+    events: Events, grid: Grid, cells: int, motion: Motion, sensor: Box
+) -> tuple[np.ndarray, np.ndarray]:
+    """Channels that say where the edges are, how they run and which side is the brighter; and the counts.
 
     An event's sign is that of the gradient along the motion, so it counts as far as the heading is known.
     """
-    total = on + off
-    floor = 0.1 * cv2.mean(total)[0] + 1e-6
-    density = np.sqrt(total + floor)
-    gain = (cv2.blur(total, (11, 11)) / (10 * floor) + 0.3) ** -0.3  # busy parts are dimmed
+    across_blur, down_blur = (max(0.8, 0.6 * events.pitch / cell) for cell in grid[2:4])
+    counts = count_events(events, grid, (cells, cells))
+    off, on = (cv2.GaussianBlur(each, (0, 0), across_blur, sigmaY=down_blur) for each in counts)
+    total, speed = on + off, math.sqrt(motion.vx**2 + motion.vy**2 + motion.velocity_variance + 1e-6)
+    x, y = (first + (np.arange(cells) + 0.5) * cell for first, cell in zip(grid[:2], grid[2:4], strict=True))
+    beyond = ((y < 0) | (y > sensor.h))[:, None] | (x < 0) | (x > sensor.w)
+    usual = float(total.sum()) / max(cells**2 - int(beyond.sum()), 1) + 1e-5
+    filled = total + np.float32(usual) * cv2.GaussianBlur(np.float32(beyond), (0, 0), across_blur, sigmaY=down_blur) if beyond.any() else total
+    from hftrack_ros.tracking.sources.events.appearance import K
+    density = np.sqrt(filled + 0.1 * usual)
+    gain = (cv2.blur(filled, (11, 11)) / usual + 0.3) ** -0.3  # busy parts are dimmed
     signed = (on - off) / density * gain
     across, down = (cv2.Sobel(signed, -1, dx, 1 - dx, scale=0.25) for dx in (1, 0))
-    weight = 1 / np.sqrt(across * across + down * down + 0.1 * floor)
+    weight = K["ew"] / np.sqrt(across * across + down * down + 0.01 * usual)
     planes = [
-        (density - cv2.mean(density)[0]) * gain,
+        (density - (cv2.blur(density, (K["hp"],) * 2) if K["hp"] else cv2.mean(density)[0])) * gain,
         cv2.blur((across * across - down * down) * weight, (3, 3)),
         cv2.blur(2 * across * down * weight, (3, 3)),
-        signed * (0.7 * heading[0]),
-        signed * (0.7 * heading[1]),
+        signed * (K["pw"] * motion.vx / speed),
+        signed * (K["pw"] * motion.vy / speed),
     ]
-    return cv2.merge(planes)
+    return cv2.merge(planes), total if beyond.mean() < 0.5 else filled
 
 
-def outline(counts: np.ndarray, box: Box) -> Box | None:
-    """The bounds of the events that hang together with those in a box. None if they reach past the picture."""
-    inside = np.s_[round(box.y) : round(box.y + box.h), round(box.x) : round(box.x + box.w)]
-    smooth = cv2.GaussianBlur(counts, (0, 0), 1.5)
+def outline(counts: np.ndarray, grid: Grid, box_cells: int) -> Box | None:
+    """The bounds of the events that hang together with those in the middle. None if they reach past the picture."""
+    from hftrack_ros.tracking.sources.events.appearance import K
+    margin = (len(counts) - box_cells) // 2
+    inside = np.s_[margin:-margin, margin:-margin]
+    smooth = cv2.GaussianBlur(counts, (0, 0), K["os"])
     usual = float(np.vdot(smooth[inside], smooth[inside])) / (float(smooth[inside].sum()) + 1e-9)
-    count, labels = cv2.connectedComponents((smooth > 0.2 * usual).view(np.uint8))
+    count, labels = cv2.connectedComponents((smooth > K["ot"] * usual).view(np.uint8))
     chosen = np.zeros(count, bool)
     chosen[labels[inside]], chosen[0] = True, False
     mask = chosen[labels]
@@ -45,5 +61,5 @@ def outline(counts: np.ndarray, box: Box) -> Box | None:
     for axis in 0, 1:
         running = np.concatenate([[0], (counts * mask).sum(axis).cumsum()])
         ends.append(np.interp(running[-1] * np.array([_TAIL, 1 - _TAIL]), running, np.arange(len(running))))
-    (left, right), (top, bottom) = np.array(ends).tolist()
+    (left, right), (top, bottom) = (np.array(ends).T * grid[2:4] + grid[:2]).T.tolist()
     return Box(left, top, right - left, bottom - top)

@@ -64,4 +64,4 @@ class EventSource:
 
     def search(self, observation: Observation, last: Box) -> list[Box]:
         """Places where something of the target's size fires events, the likeliest first."""
-        return self._follower.places(last) if self._follower else []
+        return self._follower.places if self._follower else []
