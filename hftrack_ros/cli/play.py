@@ -1,11 +1,11 @@
-"""`hftrack play`."""
+"""`hftrack play`: a recording as ROS 2 topics."""
 
 from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from hftrack_ros.cli.common import Camera, Input, TimeUnit
+from hftrack_ros.cli.common import Camera, End, Input, Start, TimeUnit
 
 
 def run(
@@ -19,15 +19,26 @@ def run(
         bool,
         typer.Option("--wait", help="Wait for a subscriber to the images for as long as it takes, not 3 s."),
     ] = False,
+    start: Start = 0.0,
+    end: End = None,
+    paused: Annotated[
+        bool, typer.Option("--paused", help="Pause after the first image. The space bar goes on.")
+    ] = False,
     camera: Camera = "",
     time_unit: TimeUnit = "",
 ) -> None:
-    """Publish a recording as ROS 2 topics: a bag under its own names, anything else as /image and /events."""
+    """Publish a recording as ROS 2 topics: a bag under its own names, anything else as /image and /events.
+
+    The space bar pauses it, and so does `ros2 param set /player paused true`.
+    """
     from hftrack_ros.nodes.main import ros_context
     from hftrack_ros.recordings.reader import open_recording
+    from hftrack_ros.recordings.span import check_span
 
+    check_span(start, end)
     recording = open_recording(source, camera=camera, time_unit=time_unit)
     with suppress(KeyboardInterrupt), ros_context([]):
-        from hftrack_ros.nodes.player_node import play_all
+        from hftrack_ros.nodes.player_node import PlayerOptions, play_all
 
-        play_all(recording, rate, loop, clock, wait)
+        options = PlayerOptions(bag=source, rate=rate, loop=loop, start=start, end=min(end or 0, 1e9))
+        play_all(recording, options, clock, wait, paused)

@@ -27,11 +27,20 @@ _LONGEST_CATCH_UP = 0.25  # seconds; after a longer hold-up the pace starts afre
 
 
 class Playback:
-    """Reliable publishers, which every subscriber can match. `names` gives a topic another name."""
+    """Reliable publishers, which every subscriber can match.
+
+    `names` gives a topic another name. `is_paused` is asked often, also while waiting for subscribers.
+    """
 
     def __init__(
-        self, node: Node, topics: Iterable[Topic], names: Mapping[str, str] = {}, clock: bool = False
+        self,
+        node: Node,
+        topics: Iterable[Topic],
+        names: Mapping[str, str] = {},
+        clock: bool = False,
+        is_paused: Callable[[], bool] = lambda: False,
     ) -> None:
+        self._is_paused = is_paused
         self._side = side_node(node)
         self._publishers, self._images, self._cameras = {}, [], []
         for topic in topics:
@@ -56,27 +65,35 @@ class Playback:
             self._cameras += [publisher] * is_camera
         self._clock = node.create_publisher(Clock, "/clock", 10) if clock else None
         self._ticked = 0.0
+        self._can_pause = not self._images  # A pause waits for the first image, so that there is one to see.
 
     def wait_for_subscribers(self, for_images: bool, or_events: bool = False) -> None:
         """Give listeners a moment to connect; `for_images` first waits without limit for one on an image."""
         first = self._cameras if or_events else self._images or self._cameras
-        if _subscribed(any, first, math.inf if for_images else 2 * DISCOVERY):
-            _subscribed(all, self._cameras, 2 * DISCOVERY)
+        if self._subscribed(any, first, math.inf if for_images else 2 * DISCOVERY):
+            self._subscribed(all, self._cameras, 2 * DISCOVERY)
             time.sleep(0.3)  # a subscriber may learn of the match a little after the publisher does
 
     def send(self, message: Message) -> None:
         if publisher := self._publishers.get((message.topic, message.msgtype)):
             publisher.publish(bytes(message.data))
+            self._can_pause = self._can_pause or publisher in self._images
 
     def paced(self, messages: Iterable[Message], rate: float) -> Iterator[Message]:
         """Each message when it is due, with /clock kept running in between."""
         origin: tuple[float, int] | None = None  # a moment on the steady clock, and on the recording's
         for message in messages:
             origin = origin or (time.monotonic(), message.time)
-            due = origin[0] + (message.time - origin[1]) / SECOND / rate
-            while (wait := due - time.monotonic()) > 0:
-                self._tick(message.time - round(wait * rate * SECOND))
-                time.sleep(min(wait, _CLOCK_PERIOD))
+            while True:
+                wait = origin[0] + (message.time - origin[1]) / SECOND / rate - time.monotonic()
+                now = message.time - round(max(wait, 0) * rate * SECOND)
+                if self._is_paused() and self._can_pause:
+                    origin = origin[0] + self._hold(now), origin[1]
+                elif wait > 0:
+                    self._tick(now)
+                    time.sleep(min(wait, _CLOCK_PERIOD))
+                else:
+                    break
             if wait < -_LONGEST_CATCH_UP:
                 origin = time.monotonic(), message.time
             self._tick(message.time)
@@ -107,13 +124,22 @@ class Playback:
             self._ticked = time.monotonic()
             self._clock.publish(Clock(clock=time_message(stamp)))
 
+    def _hold(self, stamp: int) -> float:
+        """Wait out a pause with /clock standing at this time, and return the seconds that it took."""
+        began = time.monotonic()
+        while self._is_paused():
+            self._tick(stamp)
+            time.sleep(_CLOCK_PERIOD)
+        return time.monotonic() - began
 
-def _subscribed(which: Callable[[Iterable[int]], bool], publishers: list[Publisher], seconds: float) -> bool:
-    """Wait until `any` or `all` of the publishers have a subscriber."""
-    give_up = time.monotonic() + seconds
-    while (
-        not (found := which(each.get_subscription_count() for each in publishers))
-        and time.monotonic() < give_up
-    ):
-        time.sleep(0.02)
-    return found
+    def _subscribed(
+        self, which: Callable[[Iterable[int]], bool], publishers: list[Publisher], seconds: float
+    ) -> bool:
+        """Wait until `any` or `all` of the publishers have a subscriber."""
+        give_up = time.monotonic() + seconds
+        while not which(each.get_subscription_count() for each in publishers):
+            if time.monotonic() >= give_up:
+                return False
+            self._is_paused()
+            time.sleep(0.02)
+        return True

@@ -1,7 +1,7 @@
 """ROS 1 and ROS 2 bags, read without ROS and without their type definitions."""
 
 import struct
-from collections import ChainMap, Counter
+from collections import ChainMap, Counter, deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from itertools import chain
@@ -29,9 +29,11 @@ from hftrack_ros.recordings.images import (
     ImageDecoder,
     camera_topic,
 )
+from hftrack_ros.recordings.span import Span
 from hftrack_ros.recordings.storage import Storage
 
 _STAMPS_COMPARED = 3  # images of a topic; if they all have one stamp, it is none
+_EVENTS_AHEAD = SECOND // 5  # of events that are played before the frame at a later start
 _MAX_HELD = 2000  # messages, while those are awaited
 
 
@@ -84,14 +86,53 @@ class Bag(Recording):
         """The topic that events are read from."""
         return self._pick("events", self._named[1], is_event_type)
 
-    def messages(self) -> Iterator[Message]:
+    def messages(self, start: float = 0.0, end: float | None = None) -> Iterator[Message]:
         damage: list[str] = []
         stored = self._stored({topic.name for topic in self._topics}, damage)
         with suppress(HftrackError):
             stored = self._stamped(stored, self.image_topic())
+        if start or end is not None:
+            stored = self._between(stored, start, end)
         yield from self._as_cdr(stored) if self._ros1 and self._topics else stored
         if damage:
             raise DamagedRecording(damage[0])
+
+    def _between(self, messages: Iterator[Message], start: float, end: float | None) -> Iterator[Message]:
+        """The messages from the frame at `start` to the one at `end`, which are those that `read` gives.
+
+        Without one image topic, the recording times count. Before the start come the messages that still
+        hold, such as a CameraInfo that was sent once, and the events that lead up to it.
+        """
+        span, images = Span(True, start, end), None
+        with suppress(HftrackError):
+            images = self.image_topic()
+        stamp_of = ImageDecoder(images.msgtype if images else IMAGE, self._ros1).stamp
+        cameras = {t.name for t in self._topics if t.msgtype in IMAGE_TYPES or is_event_type(t.msgtype)}
+        timed = {images.name} if images else cameras or {topic.name for topic in self._topics}
+        lasting: dict[object, Message] = {}
+        events: deque[Message] = deque()
+        begun = not start
+        for message in messages:
+            if message.topic in timed:
+                with suppress(HftrackError):  # A malformed image has no stamp.
+                    stamp = stamp_of(message.data) if images else message.time
+                    span.origin = stamp if span.origin is None else span.origin
+                    if span.has_ended(stamp):
+                        break
+                    if not begun and (begun := span.has_begun(stamp)):
+                        yield from (each._replace(time=message.time) for each in (*lasting.values(), *events))
+            if begun:
+                yield message
+            elif message.topic.endswith("tf_static"):
+                lasting[bytes(message.data)] = message
+            elif message.msgtype.endswith("/CameraInfo"):
+                lasting[message.topic] = message
+            elif images and is_event_type(message.msgtype):
+                events.append(message)
+                while message.time - events[0].time > _EVENTS_AHEAD:
+                    events.popleft()
+        if not begun:
+            raise self._nothing_between("messages", start, end)
 
     def _pick(self, role: str, name: str, fits: Callable[[str], bool]) -> Topic:
         found = [topic for topic in self._topics if fits(topic.msgtype)]

@@ -1,7 +1,6 @@
 """What every kind of recording offers."""
 
 import logging
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
@@ -13,7 +12,7 @@ from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.core.files import Reader
 from hftrack_ros.events.types import SECOND, Frame, Packet
 from hftrack_ros.recordings.images import IMAGE, encode_image
-from hftrack_ros.recordings.span import LEAD_IN, Span
+from hftrack_ros.recordings.span import LEAD_IN, Span, check_span
 
 EVENT_ARRAY = "dvs_msgs/msg/EventArray"
 
@@ -93,8 +92,7 @@ class Recording(ABC):
         Those are seconds from the first frame or, if no frames are read, from the first event.
         `strict` raises as soon as damage shows, for a caller that counts frames and may stop before the end.
         """
-        if not 0 <= start < (math.inf if end is None else end):
-            raise HftrackError(f"--start must be 0 or more, and less than --end: not {start:g} and {end}")
+        check_span(start, end)
         return self._read(Reading(frames and self.has_frames, events and self.has_events), start, end, strict)
 
     def tell(self, note: str) -> None:
@@ -109,11 +107,11 @@ class Recording(ABC):
         image, events = Topic("/image", IMAGE, self.frame_count), Topic("/events", EVENT_ARRAY)
         return [image] * self.has_frames + [events] * self.has_events
 
-    def messages(self) -> Iterator[Message]:
-        """Everything as ROS 2 messages in CDR, ready to publish."""
+    def messages(self, start: float = 0.0, end: float | None = None) -> Iterator[Message]:
+        """Everything from `start` up to `end`, as ROS 2 messages in CDR that are ready to publish."""
         from hftrack_ros.events.codecs import event_array  # a video is read without numba
 
-        for item in self.read():
+        for item in self.read(start=start, end=end):
             time = item.stamp if item.arrival is None else item.arrival
             if isinstance(item, Frame):
                 yield Message(time, "/image", IMAGE, encode_image(item.image, item.stamp, item.frame_id))
@@ -149,9 +147,11 @@ class Recording(ABC):
                 yield item
         _report(reading.damage or self._inspect())
         if start and not given:
-            what = "frames" if reading.frames else "events"
-            until = "the end" if end is None else f"--end {end:g} s"
-            raise HftrackError(f"{self.path}: has no {what} from --start {start:g} s to {until}")
+            raise self._nothing_between("frames" if reading.frames else "events", start, end)
+
+    def _nothing_between(self, what: str, start: float, end: float | None) -> HftrackError:
+        until = "the end" if end is None else f"--end {end:g} s"
+        return HftrackError(f"{self.path}: has no {what} from --start {start:g} s to {until}")
 
 
 def _report(damage: list[str]) -> None:

@@ -115,7 +115,7 @@ class ImageDecoder:
             pixels = None
         if pixels is None or pixels.dtype.kind != "u":
             raise HftrackError(
-                f"{len(data)} bytes of compressed image cannot be decoded: they are cut short, damaged or no picture"
+                f"{len(data)} bytes of compressed image cannot be decoded: they are cut short or damaged"
             )
         if pixels.ndim == 2:
             # For JPEG, image_transport converts a mosaic, and names the result last.

@@ -1,14 +1,22 @@
 """The part of a stream that lies between `--start` and `--end`."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.events.types import MILLISECOND, SECOND, Frame, Packet
 
 LEAD_IN = SECOND  # of events before the first frame: its window is cut from them, and the clock is learned
 _ROUNDING = MILLISECOND // 2  # many containers, and people, keep a frame's time to the millisecond
 _FOREVER = 1e9  # seconds
+
+
+def check_span(start: float, end: float | None) -> None:
+    """Refuse a start and an end that leave nothing between them."""
+    if not 0 <= start < (math.inf if end is None else end):
+        raise HftrackError(f"--start must be 0 or more, and less than --end: not {start:g} and {end}")
 
 
 class Span:
@@ -34,6 +42,15 @@ class Span:
         """The items of the span. It stops taking more at the end."""
         return self._by_frames(items) if self._frames else self._by_events(items)
 
+    def has_begun(self, stamp: int) -> bool:
+        """Whether a frame with this stamp is at or after the start. The origin must be known."""
+        return stamp + _ROUNDING >= (self.origin or 0) + self._start
+
+    def has_ended(self, stamp: int) -> bool:
+        """Whether a frame with this stamp is at or after the end. The first frame never is."""
+        origin = self.origin or 0
+        return self._end is not None and stamp > origin and stamp + _ROUNDING >= origin + self._end
+
     def _see(self, item: Frame | Packet) -> int | None:
         if self.origin is None and isinstance(item, Frame):
             self.origin = item.stamp
@@ -45,7 +62,7 @@ class Span:
         held: deque[Packet] = deque()
         begun = not self._start
         for item in items:
-            origin = self._see(item) or 0
+            self._see(item)
             if isinstance(item, Packet):
                 if begun:
                     yield item
@@ -53,14 +70,12 @@ class Span:
                 held.append(item)
                 while abs(_arrival(item) - _arrival(held[0])) > LEAD_IN:
                     held.popleft()
-            elif (
-                self._end is not None and item.stamp > origin and item.stamp + _ROUNDING >= origin + self._end
-            ):
+            elif self.has_ended(item.stamp):
                 # The last frame's events may be just behind.
                 if begun and isinstance(late := next(items, None), Packet):
                     yield late
                 return
-            elif begun or item.stamp + _ROUNDING >= origin + self._start:
+            elif begun or self.has_begun(item.stamp):
                 begun = True
                 while held:
                     yield held.popleft()

@@ -13,7 +13,7 @@ from hftrack_ros.recordings.base import DamagedRecording
 
 
 def summarise(items: Iterable[Frame | Packet]) -> dict[str, Any]:
-    """Counts, sizes, times in nanoseconds, and the clock case. What does not apply is None."""
+    """Counts, sizes, stamps in nanoseconds, and how the clocks relate. What does not apply is None."""
     aligner, on, triggers, damage = Aligner(EventOptions()), 0, 0, None
     frame: Frame | None = None
     sensor = first_stamp = first_event = last_event = None
@@ -33,13 +33,18 @@ def summarise(items: Iterable[Frame | Packet]) -> dict[str, Any]:
     except DamagedRecording as error:
         damage = str(error)
     counts, clock = aligner.counts, aligner.buffer.clock
+    has_rate = counts["frames"] - counts["bad_stamps"] > 1
     both = frame is not None and sensor is not None
+    # As for `--end`, the frames count where there are any. The last of them lasts for a period.
+    if frame:
+        duration = frame.stamp - (first_stamp or 0) + aligner.period * has_rate
+    else:
+        duration = (last_event or 0) - (first_event or 0)
     return {
+        "duration": round(duration / SECOND, 6),
         "frames": counts["frames"],
         "frame_size": frame and list(frame.size),
-        "frame_rate": round(SECOND / aligner.period, 3)
-        if counts["frames"] - counts["bad_stamps"] > 1
-        else None,
+        "frame_rate": round(SECOND / aligner.period, 3) if has_rate else None,
         "first_frame": first_stamp,
         "last_frame": frame and frame.stamp,
         "events": counts["events"],
