@@ -53,7 +53,7 @@ jobs:
           source install/local_setup.bash
           hftrack download || echo "Going on without the guide."
           # The node tests would skip without these messages, so their absence must fail the job.
-          python -c 'import dvs_msgs.msg, event_camera_msgs.msg, hftrack_ros.msg, vision_msgs.msg'
+          python -c 'import dvs_msgs.msg, event_camera_msgs.msg, hftrack_ros.msg, tf2_msgs.msg, vision_msgs.msg'
           python -m colcon test --event-handlers console_direct+ --return-code-on-test-failure
 
   # No ROS installed: the wheels from PyPI, with the linters.
