@@ -53,28 +53,40 @@ def _say_once(fault: str) -> None:
     )
 
 
-def load_engine(model: str | Path, device: str = "auto", threads: int = 1) -> Engine:
-    """The fastest engine for a shipped model's name or a model file. `threads` counts on a CPU only."""
+def check_device(device: str, threads: int) -> int:
+    """Refuses what no engine takes. Returns how many of the threads this machine has cores for."""
     if device not in DEVICES:
         raise HftrackError(f"no device {device!r}: choose one of {', '.join(DEVICES)}")
     if threads < 1:
         raise HftrackError(f"threads must be at least 1, not {threads}")
+    return min(threads, os.cpu_count() or 1)
+
+
+def runs_on_cuda(device: str) -> bool:
+    """Whether to use the GPU. It is an error if `cuda` was asked for and cannot be had."""
+    if device == "cpu":
+        return False
+    if (fault := cuda_fault()) and device == "cuda":
+        raise HftrackError(f"device cuda needs an NVIDIA GPU that PyTorch can use: {fault}")
+    if fault and fault != NO_GPU:
+        _say_once(fault)
+    return fault is None
+
+
+def load_engine(model: str | Path, device: str = "auto", threads: int = 1) -> Engine:
+    """The fastest engine for a shipped model's name or a model file. `threads` counts on a CPU only."""
+    threads = check_device(device, threads)
     path = locate_weights(model) if device == "cuda" else locate(model)
     config, _ = read_header(path)
-    if device != "cpu" and not is_exported(path):
-        if (fault := cuda_fault()) is None:
-            from hftrack_ros.engines.cuda.engine import CudaEngine
-            from hftrack_ros.models.checkpoints import load
+    if not is_exported(path) and runs_on_cuda(device):
+        from hftrack_ros.engines.cuda.engine import CudaEngine
+        from hftrack_ros.models.checkpoints import load
 
-            return CudaEngine(load(path))
-        if device == "cuda":
-            raise HftrackError(f"device cuda needs an NVIDIA GPU that PyTorch can use: {fault}")
-        if fault != NO_GPU:
-            _say_once(fault)
+        return CudaEngine(load(path))
     from hftrack_ros.engines.int8.cache import graphs_of
     from hftrack_ros.engines.int8.engine import Int8Engine
 
-    return Int8Engine(config, graphs_of(path), min(threads, os.cpu_count() or 1))
+    return Int8Engine(config, graphs_of(path), threads)
 
 
 def load_reference(model: str | Path) -> Engine:

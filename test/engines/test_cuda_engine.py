@@ -72,6 +72,25 @@ def test_half_precision_keeps_the_boxes(name, reduced):
     assert agreement(PlainEngine(half), PlainEngine(network), 1) > 0.99
 
 
+@pytest.mark.parametrize("name", ["hftrack-small", "wdt-vit"])
+def test_every_batch_size_is_captured_before_the_first_frame(name, reduced, monkeypatch):
+    """The graphs are stood in for by a list of what was asked to be captured."""
+    config, captured = reduced[name], []
+
+    def replay(step, examples, stream, pool):
+        captured.append((type(step), len(examples[0]), len(examples)))
+        return lambda batches: [np.zeros((len(batches[0]), 1))] * 3
+
+    monkeypatch.setattr("hftrack_ros.engines.cuda.engine.Replay", replay)
+    for needs_a_gpu in "synchronize", "Stream", "graph_pool_handle":
+        monkeypatch.setattr(torch.cuda, needs_a_gpu, lambda: None)
+    monkeypatch.setattr(torch.nn.Module, "cuda", lambda network: network)
+    CudaEngine(made_up(config))
+    arguments = {3, 3 + config.uses_events}
+    searches = {(Search, count, given) for count in range(1, MAX_BATCH + 1) for given in arguments}
+    assert set(captured) == searches | {(EncodeTemplate, 1, 2 + config.uses_events)}
+
+
 @gpu
 @pytest.mark.parametrize("name", NAMES)
 def test_graphs_agree_with_float32(name, reduced):
@@ -84,8 +103,9 @@ def test_graphs_agree_with_float32(name, reduced):
 
 
 @gpu
-def test_a_batch_of_any_size_gives_each_target_its_own_answer():
+def test_a_batch_of_any_size_gives_each_target_its_own_answer_with_no_new_capture(monkeypatch):
     engine = load_engine("hftrack-small")
+    monkeypatch.delattr("hftrack_ros.engines.cuda.engine.Replay")
     assert isinstance(engine, CudaEngine)
     templates, sizes, searches = zip(*scenes(engine.config, MAX_BATCH + 2), strict=True)
     templates = [

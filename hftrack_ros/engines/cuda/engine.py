@@ -1,4 +1,4 @@
-"""Runs a network from CUDA graphs: one for each step and batch size, captured on first use."""
+"""Runs a network from CUDA graphs: one for each step and batch size, all captured before the first frame."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.engines.base import Batch, Found
 from hftrack_ros.engines.cuda.half import to_half
 from hftrack_ros.engines.cuda.replay import Replay, SideBySide
+from hftrack_ros.engines.export.scenes import scenes
 from hftrack_ros.engines.steps import EncodeTemplate, Search, Step
 from hftrack_ros.models.network import Network
 
@@ -25,8 +26,9 @@ class CudaEngine:
         network.cuda()
         torch.cuda.synchronize()
         self._encode_template, self._search = EncodeTemplate(network), Search(network)
-        self._stream = torch.cuda.Stream()
+        self._stream, self._pool = torch.cuda.Stream(), torch.cuda.graph_pool_handle()
         self._replays: dict[tuple[Step, int, int], Replay] = {}
+        self._capture()
 
     def encode_template(self, crop: np.ndarray, size: np.ndarray, voxels: np.ndarray | None) -> np.ndarray:
         given = (crop, size) if voxels is None else (crop, size, voxels)
@@ -45,8 +47,22 @@ class CudaEngine:
             raise HftrackError("this model overflows half precision on the GPU: use device cpu")
         return found
 
+    def _capture(self) -> None:
+        """A capture takes many frames' time, which a second target or a search must not cost."""
+        config = self.config
+        (crops, voxels), sizes, search = next(scenes(config, 1))
+        template = self.encode_template(crops[0], sizes[0], None if voxels is None else voxels[0])
+        for count in range(MAX_BATCH, 0, -1):  # the largest first, so that the others fit in its memory
+            templates = [[template] * config.templates] * count
+            queries = np.zeros((count, 1, config.query_width), np.float32)
+            self.search(templates, search.crops.repeat(count, 0), None, queries)
+            if search.voxels is not None:
+                self.search(templates, search.crops.repeat(count, 0), search.voxels.repeat(count, 0), queries)
+
     def _run(self, step: Step, batches: list[Any]) -> list[np.ndarray]:
         key = step, len(batches), len(batches[0])
         if key not in self._replays:
-            self._replays[key] = Replay(step, [np.array(batch) for batch in batches], self._stream)
+            self._replays[key] = Replay(
+                step, [np.array(batch) for batch in batches], self._stream, self._pool
+            )
         return self._replays[key](batches)

@@ -19,7 +19,9 @@ class Replay:
         step: Callable[..., Tensor | Sequence[Tensor]],
         examples: list[np.ndarray],
         stream: torch.cuda.Stream,
+        pool: Any,
     ) -> None:
+        """Replays with one `pool` share their working memory, and must not run at the same time."""
         self._step, self._stream = step, stream
         starts = [0, *accumulate(each.nbytes + -each.nbytes % ALIGNMENT for each in examples)]
         self._layout = [
@@ -36,7 +38,7 @@ class Replay:
                 self._results = [torch.empty(e.shape, dtype=e.dtype, pin_memory=True) for e in self._run()]
             self._graph = torch.cuda.CUDAGraph()
             # Other threads of the program may go on using the GPU meanwhile.
-            with torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local"):
+            with torch.cuda.graph(self._graph, pool, stream, capture_error_mode="thread_local"):
                 for target, result in zip(self._results, self._run(), strict=True):
                     target.copy_(result, non_blocking=True)
         self._outputs = [result.numpy() for result in self._results]

@@ -22,16 +22,21 @@ def download(target: Path) -> None:
                 revision=REVISION,
                 local_dir=scratch.parent / "hub",
                 token=False,
+                force_download=True,
             )
         except Exception as error:  # the hub's errors share no base class with those of its HTTP library
-            raise HftrackError(f"cannot download {REPOSITORY}: {error}") from error
+            cause = str(error.__cause__ or error).strip().partition("\n")[0]
+            raise HftrackError(
+                f"cannot download {REPOSITORY} ({cause}). With no network, run `hftrack download --out FILE`"
+                " on another machine, and `hftrack download --from FILE` here"
+            ) from error
         if not is_intact(Path(fetched)):
             raise HftrackError(f"the download of {REPOSITORY} does not match its checksum: try again")
         os.replace(fetched, scratch)
 
 
 def copy_weights(source: Path, target: Path) -> None:
+    if not is_intact(source):
+        raise HftrackError(f"{source} is damaged, or is not a file from `hftrack download --out`")
     with output_path(target, [source]) as scratch:
         shutil.copyfile(source, scratch)
-        if not is_intact(scratch):
-            raise HftrackError(f"{source} is damaged, or is not a file from `hftrack download --out`")

@@ -6,6 +6,7 @@ from functools import partial
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.engines.guide.base import GuideEngine
 from hftrack_ros.engines.guide.weights import Weights, is_intact, weights_path
+from hftrack_ros.engines.load import check_device, runs_on_cuda
 
 GUIDES = ("auto", "fast", "best", "none")
 SIZES = {"fast": 256, "best": 448}  # of the crop
@@ -31,7 +32,13 @@ def load_guide(
         raise HftrackError(f"the guide {name!r} needs its weights: run `hftrack download`")
     if not is_intact(path):
         raise HftrackError(f"{path} is damaged: run `hftrack download` again, or choose the guide 'none'")
-    from hftrack_ros.engines.guide.cpu import compile_step
     from hftrack_ros.engines.guide.engine import SamEngine
 
-    return SamEngine(Weights(path), size or SIZES[name], partial(compile_step, threads=threads))
+    threads, size = check_device(device, threads), size or SIZES[name]
+    if runs_on_cuda(device):
+        from hftrack_ros.engines.cuda.guide import TorchStep
+
+        return SamEngine(Weights(path), size, TorchStep)
+    from hftrack_ros.engines.guide.cpu import compile_step
+
+    return SamEngine(Weights(path), size, partial(compile_step, threads=threads))
