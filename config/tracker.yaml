@@ -14,7 +14,8 @@
     device: "auto"
     # CPU threads for the network; more help only on idle cores.
     threads: 1
-    # x, y, w, h in the first frame, and four more for each further target. Zeros for none.
+    # A target's x, y, w, h in the first frame, and four more for each further target. With w and h of 0, it
+    # is the object at x, y. Four zeros start no target.
     initial_box: [0.0, 0.0, 0.0, 0.0]
     # Configure and activate without a lifecycle manager.
     autostart: true
@@ -74,10 +75,14 @@
     field_of_view: 0.0
     # The target's real height in metres, for a range where depth gives none; 0 for none.
     target_height: 0.0
+    # With the guide, one click chooses the object under it. If false, it is a box's corner.
+    one_click: true
     # Start targets on detections of this class_id; empty for none.
     detection_class: ""
     # The least score of such a detection.
     detection_score: 0.5
+    # Which detection to take: surest has the highest score, and nearest has the tallest box.
+    detection_choice: "surest"
     # Start them while there are fewer targets than this.
     detection_targets: 1
     # Seconds that such a target may be lost before another replaces it.

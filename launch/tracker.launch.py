@@ -24,7 +24,9 @@ ARGUMENTS = {
     "camera_info_topic": ("", "CameraInfo, for bearings; `camera_info` beside the image topic by default"),
     "imu_topic": ("", "Imu, for the camera's rotation; `imu` by default"),
     "depth_topic": ("", "A depth Image registered to the camera's, for range; `depth` by default"),
-    "detections_topic": ("", "Detection2DArray, to choose targets from; `detections` by default"),
+    "detections_topic": ("", "Detection2DArray or yolo_ros's DetectionArray; `detections` by default"),
+    "detection_class": ("", "Start a target on a detection of this class, such as person"),
+    "detection_choice": ("", "Which such detection to take: surest (the default) or nearest"),
     "events_only": ("", "true for an event camera with no frames"),
     "estimate_rate": ("", "Messages a second on tracker/estimates"),
     "field_of_view": ("", "Degrees from left to right, for bearings on an uncalibrated camera"),
@@ -72,7 +74,8 @@ def nodes(context: LaunchContext) -> list[Action]:
         )
 
     parameters = parameter_file(given, "params_file")
-    parameters += [{name: text(name)} for name in ("model", "guide") if given[name]]
+    words = "model", "guide", "detection_class", "detection_choice"
+    parameters += [{name: text(name)} for name in words if given[name]]
     if given["initial_box"]:
         parameters.append({"initial_box": numbers(given["initial_box"])})
     parameters += [{name: is_on(name)} for name in ("events_only", "start_on_motion") if given[name]]

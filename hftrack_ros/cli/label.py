@@ -15,6 +15,7 @@ from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.core.files import check_output, output_path
 
 if TYPE_CHECKING:
+    from hftrack_ros.engines.guide.base import GuideEngine
     from hftrack_ros.pipeline.options import Options
     from hftrack_ros.recordings.base import Recording
 
@@ -53,7 +54,6 @@ def run(
     from hftrack_ros.cli.film import labelled_pictures
     from hftrack_ros.datasets.filling import fill
     from hftrack_ros.datasets.recorded import copy_frames
-    from hftrack_ros.engines.guide.load import resolve_guide
     from hftrack_ros.models.files import locate
     from hftrack_ros.outputs.result_files import check_format, write_lines
     from hftrack_ros.pipeline.parameters import ParameterFile
@@ -74,11 +74,11 @@ def run(
     if video:
         check_output(video, [*inputs, recording])
     asked = guide or file.node.guide
-    if pick:
-        _pick(recording, file.options, keys)
-    boxes = _read_keys(keys)
-    tracker = Tracker.load(model, device)
+    tracker = Tracker.load(model, device, guide=asked)
     tracker.settings = file.settings
+    if pick:
+        _pick(recording, file.options, keys, tracker.guide_engine)
+    boxes = _read_keys(keys)
     frames = [frame for each in boxes.values() for frame in each]
     total = sum(max(each) - min(each) for each in boxes.values())
     with ExitStack() as outputs:
@@ -91,7 +91,7 @@ def run(
         if film:
             for picture, stamp in labelled_pictures(footage, span, in_order):
                 film(picture, stamp)
-    print(guide_note(asked, resolve_guide(asked)), file=sys.stderr)
+    print(guide_note(asked, tracker.guide_name), file=sys.stderr)
     for id, each in lines.items():
         doubtful = [line.frame or 0 for line in each if line.state == State.UNCERTAIN]
         print(f"id {id}: {len(each) - len(doubtful)} frames labelled from {len(boxes[id])} keys")
@@ -114,7 +114,7 @@ def _read_keys(path: Path) -> Keys:
     return dict(sorted(keys.items()))
 
 
-def _pick(recording: "Recording", options: "Options", path: Path) -> None:
+def _pick(recording: "Recording", options: "Options", path: Path, guide: "GuideEngine | None") -> None:
     """In each frame, the first box is the lowest id's, and so on."""
     from hftrack_ros.cli.picker import pick_keys
 
@@ -122,7 +122,7 @@ def _pick(recording: "Recording", options: "Options", path: Path) -> None:
         raise HftrackError(f"{path}: --pick saves key boxes as CSV; give a name that ends in .csv")
     known = _read_keys(path) if path.exists() else {}
     ids = {at: [id for id in known if at in known[id]] for each in known.values() for at in each}
-    picked = pick_keys(recording, options, {at: [known[id][at] for id in ids[at]] for at in ids})
+    picked = pick_keys(recording, options, {at: [known[id][at] for id in ids[at]] for at in ids}, guide)
     rows = ["frame,id,x,y,w,h"]
     for frame, boxes in sorted(picked.items()):
         fresh = range(max(known, default=0) + 1, max(known, default=0) + 1 + len(boxes))

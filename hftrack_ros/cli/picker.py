@@ -1,5 +1,9 @@
-"""The window of `--pick`: move through a recording, and drag boxes. Tk needs no OpenCV with a GUI."""
+"""The window of `--pick`: move through a recording, and click on objects or drag boxes.
 
+It uses Tk, which needs no OpenCV with a GUI.
+"""
+
+import math
 import tkinter as tk
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,15 +12,22 @@ from itertools import islice
 import cv2
 from PIL import Image, ImageTk
 
+from hftrack_ros.core.boxes import Box
 from hftrack_ros.core.errors import HftrackError
+from hftrack_ros.core.masks import Mask
+from hftrack_ros.engines.guide.base import GuideEngine
+from hftrack_ros.outputs.masks import outline
 from hftrack_ros.pipeline.options import Options
+from hftrack_ros.pipeline.picking import holds
 from hftrack_ros.pipeline.stills import Still, stills
 from hftrack_ros.recordings.base import Recording
+from hftrack_ros.selection.click import NO_GUIDE, NOTHING_THERE, readings
 from hftrack_ros.tracking.checks import MIN_SIDE
 
 Boxes = list[tuple[float, ...]]
 TITLE = "hftrack: pick"
-_HELP = "Drag a box. Backspace undoes, Enter ends, Escape cancels."
+_HELP = "Click an object or drag a box. Backspace undoes, Enter ends, Escape cancels."
+_SLIP = 4  # screen pixels that the mouse may move during a click
 _KEPT = 60  # pictures behind the one shown, so that a step back needs no seek
 _MOVES = {  # button: key, and frames or seconds
     "-10 s": ("<Prior>", -10.0), "-1 s": ("<Down>", -1.0), "<": ("<Left>", -1),
@@ -70,7 +81,9 @@ class Cursor:
 
 
 class _Window:
-    def __init__(self, cursor: Cursor, boxes: dict[float, Boxes], one_moment: bool) -> None:
+    def __init__(
+        self, cursor: Cursor, boxes: dict[float, Boxes], one_moment: bool, guide: GuideEngine | None
+    ) -> None:
         try:
             self.root = root = tk.Tk()
         except tk.TclError as error:
@@ -79,6 +92,9 @@ class _Window:
             ) from error
         self.cursor, self.boxes, self.accepted = cursor, boxes, False
         self.chosen, self._one_moment, self._corner = cursor.still, one_moment, (0.0, 0.0)
+        self._guide, self._pressed = guide, (0, 0)
+        self._readings: list[Mask] = []  # of the last click, which made this frame's last box
+        self._reading = 0  # which of them is shown
         root.title(TITLE)
         self._canvas = tk.Canvas(root, highlightthickness=0, cursor="crosshair")
         self._canvas.pack(anchor="nw")
@@ -111,6 +127,9 @@ class _Window:
         self._canvas.create_image(0, 0, image=self._photo, anchor="nw")
         for id, box in enumerate(self.boxes.get(_place(still), []), 1):
             self._outline(box, str(id), "box")
+        for line in outline(self._readings[self._reading], (width, height)) if self._readings else ():
+            points = ((line.reshape(-1, 2) + 0.5) * self._zoom).ravel().tolist()
+            self._canvas.create_polygon(*points, *points[:2], fill="", outline="white", width=2)
         self._status.configure(text=f"{still.caption} | {note}")
 
     def _outline(self, box: tuple[float, ...], text: str, tag: str) -> None:
@@ -122,6 +141,7 @@ class _Window:
             self._canvas.tag_raise(label)
 
     def _move(self, by: float) -> None:
+        self._readings = []
         try:
             if isinstance(by, float):
                 self.cursor.seek(self.cursor.still.seconds + by)
@@ -145,7 +165,7 @@ class _Window:
         return left, top, right - left, bottom - top
 
     def _press(self, event: tk.Event) -> None:
-        self._corner = self._point(event)
+        self._corner, self._pressed = self._point(event), (event.x, event.y)
 
     def _drag(self, event: tk.Event) -> None:
         box = self._dragged(event)
@@ -153,22 +173,46 @@ class _Window:
         self._outline(box, ",".join(map(str, box)), "drag")
 
     def _release(self, event: tk.Event) -> None:
-        box, still = self._dragged(event), self.cursor.still
-        if min(box[2:]) >= MIN_SIDE:
-            if self._one_moment and _place(still) not in self.boxes:
-                self.boxes.clear()
-            self.boxes.setdefault(_place(still), []).append(box)
-            self.chosen = still
+        if math.dist(self._pressed, (event.x, event.y)) < _SLIP:
+            self._show(self._click(event.x / self._zoom, event.y / self._zoom))
+            return
+        if min((box := self._dragged(event))[2:]) >= MIN_SIDE:
+            self._readings = []
+            self._add(box)
         self._show()
 
+    def _click(self, x: float, y: float) -> str:
+        """Take the object at a point, or its next reading. Returns what to tell the user."""
+        if self._guide is None:
+            return f"Drag a box: {NO_GUIDE}."
+        boxes = self.boxes.get(_place(self.cursor.still), [])
+        if self._readings and holds(Box(*boxes[-1]), x, y):
+            self._reading = (self._reading + 1) % len(self._readings)
+            boxes.pop()
+        elif found := readings(self._guide, self.cursor.still.image, (x, y)):
+            self._readings, self._reading = found, 0
+        else:
+            return f"Drag a box: {NOTHING_THERE.format(x, y)}."
+        self._add(tuple(map(round, self._readings[self._reading].bounds() or ())))
+        return (
+            f"Outline {self._reading + 1} of {len(self._readings)}: click it again for the next. Enter ends."
+        )
+
+    def _add(self, box: tuple[float, ...]) -> None:
+        self.chosen = still = self.cursor.still
+        if self._one_moment and _place(still) not in self.boxes:
+            self.boxes.clear()
+        self.boxes.setdefault(_place(still), []).append(box)
+
     def _undo(self) -> None:
+        self._readings = []
         if boxes := self.boxes.get(_place(self.cursor.still)):
             boxes.pop()
         self._show()
 
     def _accept(self) -> None:
         if not any(self.boxes.values()):
-            self._show("Drag a box first.")
+            self._show("Choose a target first.")
             return
         self.accepted = True
         self.root.destroy()
@@ -178,25 +222,29 @@ def _place(still: Still) -> float:
     return still.seconds if still.frame is None else still.frame
 
 
-def _ask(
-    recording: Recording, options: Options, start: float, boxes: dict[float, Boxes], once: bool
-) -> _Window:
-    window = _Window(Cursor(partial(stills, recording, options), start), boxes, once)
+def _ask(window: _Window) -> _Window:
     window.root.mainloop()
     if not window.accepted:
         raise HftrackError("the window was closed without Done or Enter, so no box was taken")
     return window
 
 
-def pick_start(recording: Recording, options: Options, start: float) -> tuple[float, Boxes]:
+def pick_start(
+    recording: Recording, options: Options, start: float, guide: GuideEngine | None
+) -> tuple[float, Boxes]:
     """The time from which to track, and the targets' boxes there."""
     if recording.live:
-        raise HftrackError("--pick needs a recording; for a camera, read a --box from `hftrack frame`")
-    window = _ask(recording, options, start, {}, once=True)
+        raise HftrackError(
+            "--pick needs a recording; for a camera, read a --point or --box from `hftrack frame`"
+        )
+    window = _ask(_Window(Cursor(partial(stills, recording, options), start), {}, True, guide))
     return window.chosen.seconds, window.boxes[_place(window.chosen)]
 
 
-def pick_keys(recording: Recording, options: Options, keys: dict[int, Boxes]) -> dict[int, Boxes]:
+def pick_keys(
+    recording: Recording, options: Options, keys: dict[int, Boxes], guide: GuideEngine | None
+) -> dict[int, Boxes]:
     """The boxes of each frame, in the order of their ids, after the user has changed them."""
-    window = _ask(recording, options, 0.0, {frame: list(boxes) for frame, boxes in keys.items()}, once=False)
+    known: dict[float, Boxes] = {frame: list(boxes) for frame, boxes in keys.items()}
+    window = _ask(_Window(Cursor(partial(stills, recording, options), 0.0), known, False, guide))
     return {int(frame): boxes for frame, boxes in window.boxes.items() if boxes}

@@ -141,12 +141,12 @@ def run(
         write = None if preview else outputs.enter_context(write_steps(out, inputs))
         film = outputs.enter_context(overlay_video(video, inputs, score_maps)) if video else None
         save_mask = outputs.enter_context(write_masks(masks, inputs)) if masks else None
-        tracker = Tracker.load(chosen, device or node.device, node.threads)
-        tracker.settings = file.settings
+        tracker = Tracker.load(chosen, device or node.device, node.threads, "none" if preview else guide)
+        tracker.settings, tracker.live = file.settings, recording.live
         if pick:
             from hftrack_ros.cli.picker import pick_start
 
-            start, boxes = pick_start(recording, options, start)
+            start, boxes = pick_start(recording, options, start, tracker.guide_engine)
             picked = "".join(f" --box {','.join(map(str, each))}" for each in boxes)
             print(f"hftrack: picked --start {start}{picked}", file=sys.stderr)
         pipeline = Pipeline(tracker, options, boxes, rate=rate)

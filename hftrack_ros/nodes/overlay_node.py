@@ -1,6 +1,9 @@
 """overlay_node: draws what the tracker sees, while someone watches, and hands the viewer's clicks back."""
 
+import math
 from array import array
+from collections import deque
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -12,7 +15,8 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from hftrack_ros.msg import Target, TargetArray, View
+from hftrack_ros.msg import Annotations, Target, TargetArray, View
+from hftrack_ros.nodes.annotations import read_detection, read_target
 from hftrack_ros.nodes.base import every, spin
 from hftrack_ros.nodes.messages import image_message, read_view
 from hftrack_ros.outputs.overlay import STATE_COLOURS, draw_overlay, status_line
@@ -36,26 +40,69 @@ class OverlayNode(Node):
         self.create_subscription(PoseStamped, "tracker/pose", self._on_pose, 1)
         for viewed in "~/image", "~/image/compressed":  # rqt_image_view's names
             self.create_subscription(Point, f"{viewed}_mouse_left", self._on_click, 10)
-        self._views: Subscription | None = None
+        self._watching: list[Subscription] = []
+        self._annotations: deque[Annotations] = deque(maxlen=8)
+        self._waiting: View | None = None  # for its annotations
+        self._newest: tuple[View, Annotations | None] | None = None
         self._shown: View | None = None
+        self._held: View | None = None  # that was on show at the last click
         self._taken_back: TargetArray | None = None  # the latest boxes, if they are stale
         every(self, 0.1, self._follow_viewers)
 
     def _follow_viewers(self) -> None:
         """The tracker sends its frames only while we subscribe, so an unwatched overlay costs it nothing."""
         watched = self._image.get_subscription_count() or self._compressed.get_subscription_count()
-        if watched and self._views is None:
-            self._views = self.create_subscription(View, "tracker/view", self._draw, 2)
-        elif not watched and self._views is not None:
-            self.destroy_subscription(self._views)
-            self._views = self._shown = None
+        if watched and not self._watching:
+            self._watching = [
+                self.create_subscription(Annotations, "tracker/annotations", self._on_annotations, 5),
+                self.create_subscription(View, "tracker/view", self._on_view, 2),
+            ]
+        elif not watched:
+            while self._watching:
+                self.destroy_subscription(self._watching.pop())
+            self._waiting = self._newest = self._shown = self._held = None
 
-    def _draw(self, view: View) -> None:
-        self._shown = view
+    def _on_view(self, view: View) -> None:
+        """A view is drawn with its annotations. A bag may have none, and then it is drawn as it is."""
+        matching = [each for each in self._annotations if each.header.stamp == view.header.stamp]
+        if matching or self._waiting or not self.count_publishers("tracker/annotations"):
+            self._newest = view, matching[-1] if matching else None
+            self._draw()
+        self._waiting = None if matching else view
+
+    def _on_annotations(self, annotations: Annotations) -> None:
+        self._annotations.append(annotations)
+        if self._waiting and self._waiting.header.stamp == annotations.header.stamp:
+            self._on_view(self._waiting)
+        elif self._newest and self._newest[0].header.stamp == annotations.header.stamp:
+            self._newest = self._newest[0], annotations
+            self._draw()
+
+    def _draw(self) -> None:
+        if self._newest is None:
+            return
+        view, annotations = self._newest
+        corner = annotations.corner if annotations else ()
+        # Both corners of a box must be on one picture, or a target that moves would slip out of it.
+        self._shown = view = self._held if len(corner) and self._held else view
         if self._taken_back is not None:  # also for a view that comes later: views travel more slowly
             view.targets, view.score_maps = self._taken_back.targets, []
             view.rate, view.hint = 0.0, "no new frames"
-        canvas = draw_overlay(*read_view(view), status_line(view.rate, view.latency, view.hint))
+            if annotations and not annotations.chosen:  # but a click on a paused picture must be shown
+                annotations = None
+        image, targets, events = read_view(view)
+        hints, detections = [view.hint], []
+        if annotations is None:
+            targets = [replace(each, confidence=math.nan) for each in targets]
+        else:
+            maps = {each.id: each.score_map for each in targets}
+            targets = [
+                replace(read_target(each), score_map=maps.get(each.id)) for each in annotations.targets
+            ]
+            detections = list(map(read_detection, annotations.detections))
+            hints = [view.hint, annotations.hint] if self._taken_back else [annotations.hint or view.hint]
+        status = status_line(view.rate, view.latency, " | ".join(filter(None, hints)))
+        canvas = draw_overlay(image, targets, events, status, detections=detections, corner=corner)
         if self._image.get_subscription_count():
             self._image.publish(image_message(canvas, view.header))
         if self._compressed.get_subscription_count():
@@ -67,8 +114,8 @@ class OverlayNode(Node):
             wipe = Marker(header=message.header, action=Marker.DELETEALL)
             self._markers.publish(MarkerArray(markers=[wipe, *arrows]))
         self._taken_back = message if any(each.stale for each in message.targets) else None
-        if self._shown is not None and self._taken_back is not None:
-            self._draw(self._shown)
+        if self._taken_back is not None:
+            self._draw()
 
     def _on_pose(self, pose: PoseStamped) -> None:
         if self._position.get_subscription_count():
@@ -76,6 +123,7 @@ class OverlayNode(Node):
 
     def _on_click(self, point: Point) -> None:
         """A click has no stamp, so give it that of the frame on show."""
+        self._held = self._shown
         self._click.publish(PointStamped(header=self._shown.header if self._shown else Header(), point=point))
 
 

@@ -1,5 +1,6 @@
 """Draw what the tracker saw and said over a frame."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import cv2
@@ -129,7 +130,7 @@ def _draw_target(canvas: np.ndarray, target: Target, unit: float) -> None:
         lines = outline(target.mask, (canvas.shape[1], len(canvas)))
         cv2.polylines(canvas, lines, True, _BLACK, round(unit) + 1, cv2.LINE_AA)  # shows on a pale scene
         cv2.polylines(canvas, lines, True, _WHITE, round(unit), cv2.LINE_AA)
-    text = f"{target.id} {target.state} {target.confidence:.2f}"
+    text = f"{target.id} {target.state}" + f" {target.confidence:.2f}" * math.isfinite(target.confidence)
     _draw_box(canvas, target.box, text, STATE_COLOURS[target.state], 1 if lost else round(2 * unit), unit)
 
 

@@ -71,6 +71,7 @@ class FrameHistory:
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
+        self.held_from = math.inf  # frames that were received since this time do not expire
         self.clear()
 
     def clear(self) -> None:
@@ -80,7 +81,7 @@ class FrameHistory:
 
     def append(self, aligned: Aligned) -> None:
         """Keep a frame, whether it is tracked or skipped."""
-        kept, expired = Kept(aligned), aligned.received - self._seconds
+        kept, expired = Kept(aligned), min(aligned.received - self._seconds, self.held_from - 1e-6)
         while self._older and (
             self._older_bytes > _MAX_BYTES or self._older[0][0].aligned.received <= expired
         ):
@@ -100,6 +101,14 @@ class FrameHistory:
             kept = kept.pack(quickly or self._whole_bytes > _WHOLE_BYTES + size)  # or else it falls behind
             self._older.append((kept, size := kept.bytes))
             self._older_bytes += size
+
+    def after(self, first: Kept) -> list[Kept]:
+        """A frame that `since` gave, which may have expired, and all that have come since."""
+        index = first.aligned.index
+        frames = [kept for kept, _ in (*self._older, *self._whole)]
+        if frames[-1].aligned.index < index:
+            raise HftrackError("the recording has started again since that frame")
+        return [first, *(each for each in frames if each.aligned.index > index)]
 
     def since(self, stamp: int | None) -> list[Kept]:
         """The frames from the one nearest `stamp` on; with no stamp, the newest."""

@@ -23,7 +23,8 @@ class StartOptions(Strict):
     )
     initial_box: tuple[float, ...] = Field(
         (0.0, 0.0, 0.0, 0.0),
-        description="x, y, w, h in the first frame, and four more for each further target. Zeros for none.",
+        description="A target's x, y, w, h in the first frame, and four more for each further target. "
+        "With w and h of 0, it is the object at x, y. Four zeros start no target.",
     )
     autostart: bool = Field(True, description="Configure and activate without a lifecycle manager.")
     reliability: Literal["match", "reliable", "best_effort"] = Field(
@@ -42,8 +43,10 @@ class StartOptions(Strict):
     def _whole_boxes(cls, numbers: tuple[float, ...]) -> tuple[float, ...]:
         if len(numbers) % 4:
             raise ValueError(f"a box is x, y, w, h, not {len(numbers)} numbers")
-        if any(numbers) and min(numbers[2::4] + numbers[3::4]) <= 0:
-            raise ValueError("width and height must be above zero")
+        if any(numbers) and any(
+            min(size) <= 0 and any(size) for size in zip(numbers[2::4], numbers[3::4], strict=True)
+        ):
+            raise ValueError("width and height must both be above zero, or both be zero for a point")
         return numbers
 
     @property
@@ -73,12 +76,20 @@ class LiveOptions(Strict):
         le=1000.0,
         description="The target's real height in metres, for a range where depth gives none; 0 for none.",
     )
+    one_click: bool = Field(
+        True,
+        description="With the guide, one click chooses the object under it. If false, it is a box's corner.",
+    )
     detection_class: str = Field(
         "",
         coerce_numbers_to_str=True,
         description="Start targets on detections of this class_id; empty for none.",
     )
     detection_score: float = Field(0.5, ge=0.0, le=1.0, description="The least score of such a detection.")
+    detection_choice: Literal["surest", "nearest"] = Field(
+        "surest",
+        description="Which detection to take: surest has the highest score, and nearest has the tallest box.",
+    )
     detection_targets: int = Field(
         1, ge=1, le=32, description="Start them while there are fewer targets than this."
     )

@@ -4,28 +4,35 @@ Live, one thread pushes messages as they arrive and another calls `step`. A push
 events; joining, registering and tracking them happen in `step`. Offline, `run` does both.
 """
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
+from hftrack_ros.core.boxes import Box
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.events.alignment import Aligned, merged
 from hftrack_ros.events.pictures import event_picture
 from hftrack_ros.events.types import Events, Frame, Packet
+from hftrack_ros.pipeline.clicks import HOLD, Clicks, Pick
 from hftrack_ros.pipeline.estimates import EstimateStream
-from hftrack_ros.pipeline.history import FrameHistory
+from hftrack_ros.pipeline.history import FrameHistory, Kept
 from hftrack_ros.pipeline.movers import Movers
 from hftrack_ros.pipeline.observations import Intake
 from hftrack_ros.pipeline.options import Options
+from hftrack_ros.pipeline.picking import Detection
 from hftrack_ros.pipeline.requests import Requests
 from hftrack_ros.pipeline.status import Status
 from hftrack_ros.pipeline.step import Estimates, Step
 from hftrack_ros.pipeline.stream_tracker import CameraMotionSource, StreamTracker
 from hftrack_ros.pipeline.warm_up import compile_event_loops
+from hftrack_ros.selection.click import NOTHING_THERE, Point, picture_of
+from hftrack_ros.tracking.checks import as_point
 from hftrack_ros.tracking.target import Target
 from hftrack_ros.tracking.tracker import Tracker
 
@@ -59,7 +66,9 @@ class Pipeline:
         self._tracker, self._boxes, self._live, self._rate = tracker, list(boxes), live, rate
         self._changed = threading.Condition()  # guards the intake
         self._intake = Intake(self.options, tracker.uses_events, live)
-        self._requests = Requests(self._is_due)
+        self._requests = Requests()
+        self.clicks = Clicks(tracker.guide_engine)
+        self._reader = ThreadPoolExecutor(1, "clicks")  # so that no frame waits while the guide reads a click
         self._history = FrameHistory(self.options.frame_history if live else 0.0)
         self._stream = StreamTracker(tracker, self._intake.events_of)
         self._movers = Movers(self._stream, self._history, self.options.motion_targets)
@@ -109,14 +118,49 @@ class Pipeline:
             if self._intake.push(item, now):
                 self._changed.notify()
 
+    @property
+    def targets(self) -> list[Target]:
+        """The targets in the newest frame."""
+        return self._stream.targets
+
     def set_target(
-        self, box: Sequence[float], stamp: int | None = None, keep_others: bool = True
+        self, box: Sequence[float], stamp: int | None = None, keep_others: bool = True, id: int | None = None
     ) -> "Future[Target]":
         """Start a target on the frame with this stamp (ns), or on the newest, and catch up.
 
+        A box with no size is the object at that point. With an `id`, that target is corrected instead.
         `step` does the work. The future gives the target in the newest frame, or raises HftrackError.
         """
-        return self._request(lambda: self._stream.add(box, self._history.since(stamp), keep_others), stamp)
+
+        def start(pick: Pick | None, frames: list[Kept]) -> Target:
+            if pick is None:
+                raise HftrackError(NOTHING_THERE.format(*box))
+            return self._start(pick, frames, keep_others or id is not None, id)
+
+        if point := as_point(box):
+            return self._read_then(partial(self.clicks.read_point, point, id=id), start, stamp)
+        return self._request(lambda: start(Pick(Box(*box)), self._history.since(stamp)), stamp)
+
+    def click(
+        self,
+        point: Point,
+        stamp: int | None = None,
+        detections: Sequence[Detection] = (),
+        corners_only: bool = False,
+    ) -> "Future[tuple[Target, str] | None]":
+        """Take an operator's click on the frame with this stamp; see `Clicks`. It replaces all targets.
+
+        The future gives the target and its detection's class, or None after a first corner.
+        """
+
+        def start(pick: Pick | None, frames: list[Kept]) -> tuple[Target, str] | None:
+            if pick is None:
+                self._history.held_from = frames[0].aligned.received
+                return None
+            return self._start(pick, frames, False, pick.id), pick.name
+
+        click = self.clicks.arrive(point, detections, corners_only)
+        return self._read_then(partial(self.clicks.read, click), start, stamp)
 
     def clear_target(self, id: int | None = None) -> "Future[list[int]]":
         """Stop one target, or all. The future gives the ids stopped, or raises HftrackError."""
@@ -167,17 +211,56 @@ class Pipeline:
                 self._intake.wait_for_events()
             yield item
 
-    def _request(self, work: Callable[[], _T], stamp: int | None) -> "Future[_T]":
+    def _request(
+        self, work: Callable[[], _T], stamp: int | None, is_due: Callable[[], bool] | None = None
+    ) -> "Future[_T]":
         def change_targets() -> _T:
             result = work()
             if self._latest:
                 self._estimates.answer(self._latest, self._stream.targets)
+                self.clicks.see(self._stream.targets, self._latest.stamp)
             return result
 
         with self._changed:
-            future = self._requests.add(change_targets, stamp)
+            future = self._requests.add(change_targets, is_due or partial(self._is_due, stamp))
             self._changed.notify()
         return future
+
+    def _read_then(
+        self,
+        read: Callable[[np.ndarray, int], Pick | None],
+        start: Callable[[Pick | None, list[Kept]], _T],
+        stamp: int | None,
+    ) -> "Future[_T]":
+        """Have a frame's picture read on another thread, while tracking goes on, and then start on it."""
+
+        def begin() -> "tuple[Kept, Future[Pick | None]]":
+            first = (kept := self._history.since(stamp)[0]).unpack()
+            image = first.frame.image if first.frame else None
+            events = None if first.frame else self._intake.events_of(first, first.size)
+            reading = self._reader.submit(lambda: read(picture_of(image, events, first.size), first.stamp))
+            reading.add_done_callback(lambda _: self._wake())
+            return kept, reading
+
+        def finish() -> _T:
+            kept, reading = begun.result()
+            return start(reading.result(), self._history.after(kept))
+
+        with self._changed:
+            begun = self._requests.add(begin, partial(self._is_due, stamp))
+            return self._request(finish, None, lambda: bool(begun.exception()) or begun.result()[1].done())
+
+    def _wake(self) -> None:
+        with self._changed:
+            self._changed.notify()
+
+    def _start(self, pick: Pick, frames: list[Kept], keep_others: bool, id: int | None) -> Target:
+        if id is not None and id not in self._tracker.ids:
+            raise HftrackError(f"there is no target {id}")
+        target = self._stream.add(pick.box, frames, keep_others, pick.mask, id, afresh=pick.id is not None)
+        self._movers.release(target.id)
+        self.clicks.chosen(pick, target, frames[-1].aligned.stamp)
+        return target
 
     def _is_due(self, stamp: int | None) -> bool:
         """Whether the frame that a request names is not still on its way to the tracker."""
@@ -193,6 +276,8 @@ class Pipeline:
         if not newest.index:
             stream.clear()
             self._history.clear()
+        if self.clicks.corner(HOLD + 1) is None:
+            self._history.held_from = math.inf
         for each in frames:
             self._history.append(each)
         size, starting = stream.size_for(newest), [] if newest.index else self._boxes
@@ -209,6 +294,7 @@ class Pipeline:
         if self.options.start_on_motion:
             self._movers.update(newest, events)
         self._estimates.answer(newest, stream.targets)
+        self.clicks.see(stream.targets if newest.index else [], newest.stamp)
         with self._changed:
             alone = self._intake.why_alone(newest, size) if self._tracker.uses_events else ""
             self._intake.counts.update(

@@ -11,20 +11,19 @@ _T = TypeVar("_T")
 
 
 class Requests:
-    """Any thread may add; one serves, in order. A request may name the frame that it needs."""
+    """Any thread may add; one serves, in order. A request that is not yet due holds up those behind it."""
 
-    def __init__(self, is_due: Callable[[int | None], bool]) -> None:
-        self._is_due = is_due
-        self._queue: deque[tuple[Future[Any], Callable[[], Any], int | None]] = deque()
+    def __init__(self) -> None:
+        self._queue: deque[tuple[Future[Any], Callable[[], Any], Callable[[], bool]]] = deque()
 
-    def add(self, work: Callable[[], _T], stamp: int | None = None) -> "Future[_T]":
+    def add(self, work: Callable[[], _T], is_due: Callable[[], bool]) -> "Future[_T]":
         future: Future[_T] = Future()
-        self._queue.append((future, work, stamp))
+        self._queue.append((future, work, is_due))
         return future
 
     def ready(self) -> bool:
         """Whether the oldest request can be served."""
-        return bool(self._queue) and self._is_due(self._queue[0][2])
+        return bool(self._queue) and self._queue[0][2]()
 
     def serve(self) -> None:
         """A refusal goes to whoever asked. Any other failure is also raised here."""

@@ -8,12 +8,13 @@ import cv2
 import numpy as np
 
 from hftrack_ros.core.boxes import Box
+from hftrack_ros.core.masks import Mask
 from hftrack_ros.events.alignment import Aligned, merged
 from hftrack_ros.events.registration import Size
 from hftrack_ros.events.types import Events
 from hftrack_ros.pipeline.history import Kept
 from hftrack_ros.pipeline.step import CameraMotion
-from hftrack_ros.tracking.checks import check_box
+from hftrack_ros.tracking.checks import as_point, check_box
 from hftrack_ros.tracking.target import Target
 from hftrack_ros.tracking.tracker import Tracker
 
@@ -73,15 +74,35 @@ class StreamTracker:
         measured = _rescaled(self.tracker.camera_motion, self._size, aligned.size)
         return None if measured is None or before is None else CameraMotion(before, aligned.stamp, measured)
 
-    def add(self, box: Sequence[float], frames: list[Kept], keep_others: bool = True) -> Target:
-        """Start a target on the first of these frames, and follow it up to the last, which is the newest."""
+    def add(
+        self,
+        box: Sequence[float],
+        frames: list[Kept],
+        keep_others: bool = True,
+        mask: Mask | None = None,
+        id: int | None = None,
+        afresh: bool = False,
+    ) -> Target:
+        """Start a target on the first of these frames, and follow it up to the last, which is the newest.
+
+        With an `id`, that target is corrected. If it starts `afresh`, it keeps nothing but its id.
+        """
         first, later, newest = frames[0].unpack(), frames[1:], frames[-1].aligned
-        others = self.tracker.ids
-        size = self._size if others and keep_others else newest.size
-        scaled = _scaled(check_box(box, *first.size), first.size, size)
+        others = [each for each in self.tracker.ids if each != id]
+        size = self._size if id or (others and keep_others) else newest.size
+        checked = Box(*point, 0, 0) if (point := as_point(box)) else check_box(box, *first.size)
         if first.frame is None:
             self.tracker.sensor_size = size
-        target = self.tracker.add(self._image(first, size), scaled, *self._events_and_stamp(first, size))
+        start = (
+            self._image(first, size),
+            _scaled(checked, first.size, size),
+            *self._events_and_stamp(first, size),
+        )
+        mask = _scaled_mask(mask, first.size, size)
+        if id is None or afresh:
+            target = self.tracker.add(*start, mask=mask, id=id)
+        else:
+            target = self.tracker.correct(id, *start, mask=mask)
         self._size = size
         for other in () if keep_others else others:
             self.remove(other)
@@ -92,8 +113,9 @@ class StreamTracker:
                 aligned = merged([each.aligned for each in later[max(last + 1 - stride, 0) : last + 1]])
             events, stamp = self._events_and_stamp(aligned, size)
             (target,) = self.tracker.update_all(self._image(aligned, size), events, [target.id], stamp)
-        self.targets = [*self.targets, self._in_frame(target, newest.size)]
-        return self.targets[-1]
+        target = self._in_frame(target, newest.size)
+        self.targets = list({each.id: each for each in (*self.targets, target)}.values())
+        return target
 
     def _events_and_stamp(self, aligned: Aligned, size: Size) -> tuple[Events | None, int]:
         events = self._events_of(aligned, size) if self.tracker.uses_events else None
@@ -108,7 +130,12 @@ class StreamTracker:
         if size == self._size:
             return target
         motion = target.motion and target.motion.scaled(size[0] / self._size[0], size[1] / self._size[1])
-        return replace(target, box=_scaled(target.box, self._size, size), region=None, motion=motion)
+        box, mask = _scaled(target.box, self._size, size), _scaled_mask(target.mask, self._size, size)
+        return replace(target, box=box, region=None, motion=motion, mask=mask)
+
+
+def _scaled_mask(mask: Mask | None, old: Size, new: Size) -> Mask | None:
+    return None if mask is None else Mask(mask.logits, _scaled(mask.area, old, new))
 
 
 def _scaled(box: Box, old: Size, new: Size) -> Box:

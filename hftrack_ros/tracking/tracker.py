@@ -13,7 +13,8 @@ from hftrack_ros.engines.guide.base import GuideEngine
 from hftrack_ros.engines.guide.load import load_guide, resolve_guide
 from hftrack_ros.engines.load import load_engine
 from hftrack_ros.events.types import SECOND, Events, as_events
-from hftrack_ros.tracking.checks import MAX_SIDE, check_box, check_image, check_stamp
+from hftrack_ros.selection.click import choose
+from hftrack_ros.tracking.checks import MAX_SIDE, as_point, check_box, check_image, check_stamp
 from hftrack_ros.tracking.confidence import Confidence, load_confidence
 from hftrack_ros.tracking.config import FRAME, TrackingConfig
 from hftrack_ros.tracking.health import Fault, Health
@@ -227,6 +228,9 @@ class Tracker:
         wrong: AnyTrack | None = None,
     ) -> tuple[AnyTrack, Target]:
         observation = self._observe(image, events, stamp, [*others, wrong] if wrong else others, 0)
+        if point := as_point(box):
+            mask = choose(self.guide_engine, observation.image, point, observation.events, self.sensor_size)
+            box = mask.bounds() or box
         checked = check_box(box, *observation.bounds)
         track, context = self._stepper.start(id, checked, mask, observation, self.settings, not others)
         if isinstance(track, Track) and isinstance(wrong, Track):

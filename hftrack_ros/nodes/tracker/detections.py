@@ -1,25 +1,40 @@
-"""vision_msgs, in and out. Its boxes are a centre and a size."""
+"""A detector's boxes in, and ours out. In vision_msgs and yolo_msgs, a box is a centre and a size."""
+
+import math
+from typing import Any
 
 from rclpy.serialization import deserialize_message
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
 from hftrack_ros.core.boxes import Box
 from hftrack_ros.msg import Target, TargetArray
+from hftrack_ros.nodes.inputs import message_class
 from hftrack_ros.nodes.messages import nanoseconds
 from hftrack_ros.pipeline.picking import Detection
 
+VISION, YOLO = "vision_msgs/msg/Detection2DArray", "yolo_msgs/msg/DetectionArray"
 
-def read_detections(data: bytes) -> list[Detection]:
-    """Each detection of a serialized Detection2DArray, under its likeliest class."""
-    message = deserialize_message(data, Detection2DArray)
-    found = []
-    for each in message.detections:
-        centre, w, h = each.bbox.center.position, each.bbox.size_x, each.bbox.size_y
-        guesses = [(result.hypothesis.score, result.hypothesis.class_id) for result in each.results]
-        score, name = max(guesses, default=(0.0, ""))
-        stamp = nanoseconds(message.header.stamp) or nanoseconds(each.header.stamp)
-        found.append(Detection(Box(centre.x - w / 2, centre.y - h / 2, w, h), stamp, name, score))
-    return found
+
+def read_detections(type_name: str, data: bytes) -> list[Detection]:
+    """Each detection of a serialized message that has a box, under its likeliest class."""
+    message = deserialize_message(data, message_class(type_name))
+    read, stamp = _from_yolo if type_name == YOLO else _from_vision, nanoseconds(message.header.stamp)
+    found = (read(each, stamp) for each in message.detections)
+    return [each for each in found if math.isfinite(sum(each.box)) and min(each.box[2:]) > 0]
+
+
+def _from_vision(each: Detection2D, stamp: int) -> Detection:
+    centre = each.bbox.center.position
+    guesses = [(result.hypothesis.score, result.hypothesis.class_id) for result in each.results]
+    score, name = max(guesses, default=(0.0, ""))
+    box = Box.at(centre.x, centre.y, each.bbox.size_x, each.bbox.size_y)
+    return Detection(box, stamp or nanoseconds(each.header.stamp), name, score)
+
+
+def _from_yolo(each: Any, stamp: int) -> Detection:
+    centre, size = each.bbox.center.position, each.bbox.size
+    box = Box.at(centre.x, centre.y, size.x, size.y)
+    return Detection(box, stamp, each.class_name or str(each.class_id), each.score)
 
 
 def detections_message(targets: TargetArray, classes: dict[int, str]) -> Detection2DArray:

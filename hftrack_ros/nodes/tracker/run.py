@@ -94,4 +94,5 @@ class Run:
         self.ranges = ranger.measure(timed.frame.stamp, frame.size, boxes, lens, height) if lens else {}
         self.estimator.see(timed, lens, self.ranges)
         node.outputs.publish_pose(targets, self.ranges)
+        self.selector.annotate()
         node.outputs.publish_view(step, targets, self.selector.hint())
