@@ -1,4 +1,4 @@
-# Fine-tunes the shipped hftrack-small on your own recordings. Track with best.safetensors from `out`.
+# Fine-tunes the shipped hftrack-small on your own recordings. The run ends by saying which file to use.
 model: hftrack-small
 start_from: hftrack-small
 out: runs/my-hftrack-small

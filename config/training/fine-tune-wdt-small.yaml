@@ -1,4 +1,4 @@
-# Fine-tunes the shipped wdt-small on your own recordings. Track with best.safetensors from `out`.
+# Fine-tunes the shipped wdt-small on your own recordings. The run ends by saying which file to use.
 model: wdt-small
 start_from: wdt-small
 out: runs/my-wdt-small

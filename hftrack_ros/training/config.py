@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -19,6 +20,7 @@ from pydantic import (
 from hftrack_ros.core.config import Strict, first_fault
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.models.config import MODELS, CompactConfig, ModelConfig
+from hftrack_ros.models.files import locate
 from hftrack_ros.training.synthetic.source import SyntheticData
 
 
@@ -98,6 +100,14 @@ class TrainConfig(Strict):
         return [self.start_from] if isinstance(self.start_from, str) else self.start_from or []
 
     @property
+    def starting_model(self) -> Path | None:
+        """The model file that the run must beat. A backbone is none, and the file may be gone by now."""
+        with suppress(HftrackError):
+            if self.starts and ".pth" not in Path(self.starts[-1]).suffixes:
+                return locate(self.starts[-1])
+        return None
+
+    @property
     def network(self) -> ModelConfig:
         """The named model's config with the changes."""
         return self.network_over({})
@@ -165,7 +175,9 @@ def read_config(path: Path, overrides: Iterable[str] = ()) -> TrainConfig:
     """A YAML file's config. Each override is KEY=VALUE, with dots between nested keys and a YAML value."""
     values = _parse(path.read_bytes(), path)
     if not isinstance(values, dict):
-        raise HftrackError(f"{path} must hold keys and values, as the files in config/training do")
+        raise HftrackError(
+            f"{path} must hold keys and values, as `hftrack train fine-tune-wdt-small --show` does"
+        )
     for override in overrides:
         keys, equals, text = override.partition("=")
         if not equals:

@@ -214,6 +214,9 @@ class Trainer:
             values = {name: float(mean) for name, mean in means(self.validation()).items()}
         set_training(self.objective, self.config.freeze_statistics)
         self.monitor.record("validation", self.progress.step, values)
+        self.progress.last_iou = values["iou"]
+        if not self.progress.step:
+            self.progress.first_iou = values["iou"]
         if values["iou"] > self.progress.best_iou:
             self.progress.best_iou = values["iou"]
             self.store.save_model(BEST, self.network, self.progress.step)

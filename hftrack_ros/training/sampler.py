@@ -17,7 +17,7 @@ from hftrack_ros.tracking.checks import MIN_SIDE
 from hftrack_ros.training.batch import Batch
 from hftrack_ros.training.config import RecordedData, Validation, Videos
 from hftrack_ros.training.synthetic.camera import spoil
-from hftrack_ros.training.views import Cutter, View, pick_frames
+from hftrack_ros.training.views import Cutter, LabelledCrop, pick_frames
 from hftrack_ros.training.workers import in_workers
 
 QUIET = 0.005  # events per pixel and time bin under which a crop holds only noise
@@ -45,7 +45,7 @@ def _open(videos: Videos, split: str, events: bool) -> list[Sequence]:
     return found
 
 
-def _stack(clips: list[list[View]]) -> list[torch.Tensor]:
+def _stack(clips: list[list[LabelledCrop]]) -> list[torch.Tensor]:
     """Each field of the views as one tensor, (clips, views, ...)."""
     fields = zip(*(view for clip in clips for view in clip), strict=True)
     return [torch.from_numpy(np.stack(field)).unflatten(0, (len(clips), -1)) for field in fields]
@@ -92,7 +92,7 @@ class Clips:
         events = (template_voxels, voxels) if self.model.uses_events else ()
         return Batch(templates, template_boxes[..., 2:].contiguous(), searches, boxes, present, *events)
 
-    def _clip(self, random: np.random.Generator) -> list[View]:
+    def _clip(self, random: np.random.Generator) -> list[LabelledCrop]:
         """The templates, then the search frames."""
         which = random.choice(len(self.sets), p=self.shares)
         for _ in range(TRIES):

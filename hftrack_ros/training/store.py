@@ -16,11 +16,13 @@ from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.core.files import output_path
 from hftrack_ros.models.checkpoints import check_weights, serialise
 from hftrack_ros.models.config import ModelConfig
+from hftrack_ros.models.files import read_confidence
 from hftrack_ros.models.network import Network
 from hftrack_ros.training.config import TrainConfig
 
 FORMAT = "1"
 CHECKPOINT, MODEL, BEST = "checkpoint.safetensors", "model.safetensors", "best.safetensors"
+REJECTED = "rejected.safetensors"  # what was best on the crops, if it tracks no better than the start
 # A resumed run may differ in these: they leave its weights as they are.
 _FREE: dict[str, Any] = dict.fromkeys(("out", "compile", "log_every", "save_every"), True) | {
     "data": {"workers"},
@@ -41,7 +43,9 @@ class Progress:
 
     step: int = 0  # steps done
     passes: int = 1  # batches per step, over all processes
-    best_iou: float = -1.0
+    best_iou: float = -1.0  # on the validation crops
+    first_iou: float | None = None  # a checkpoint of 0.3.0 has neither of these
+    last_iou: float | None = None
     scaler: dict[str, float] = field(default_factory=dict)  # fp16's loss scale
 
 
@@ -116,11 +120,15 @@ class Store:
         self._write(CHECKPOINT, safetensors.torch.save(on_host, header))
 
     def save_model(self, name: str, network: Network, step: int) -> None:
-        self._write(name, serialise(network, {"step": str(step)}))
+        """The file inherits the starting model's confidence."""
+        texts = {"step": str(step)}
+        if (start := self.config.starting_model) and (confidence := read_confidence(start)):
+            texts["confidence"] = confidence
+        self._write(name, serialise(network, texts))
 
     def sweep(self) -> None:
         """Removes what a kill left half written."""
-        for name in CHECKPOINT, MODEL, BEST:
+        for name in CHECKPOINT, MODEL, BEST, REJECTED:
             for file in self.folder.glob(f".hftrack-*/{name}"):
                 shutil.rmtree(file.parent)
 

@@ -22,8 +22,8 @@ RECENT_FRAMES = 15  # a second template is at most this many labelled frames old
 RECENT_JITTER = 0.25, 0.08  # centre and scale: the tracker, not the user, draws its box
 
 
-class View(NamedTuple):
-    """One crop."""
+class LabelledCrop(NamedTuple):
+    """One crop, with its events and where the target is in it."""
 
     image: np.ndarray  # (3, size, size) uint8 RGB
     voxels: np.ndarray  # (3, s, s), or empty for a frames-only model
@@ -78,7 +78,7 @@ class Cutter:
         self.augments = not isinstance(data, Validation)
         self.grey, self.mirrored = random.random(2) < (GREY, 0.5)
 
-    def template(self, index: int, recent: bool = False, silent: bool = False) -> View:
+    def template(self, index: int, recent: bool = False, silent: bool = False) -> LabelledCrop:
         box = self.video.truth.boxes[index]
         if recent:
             box = jitter(box, *RECENT_JITTER, self.random)
@@ -86,7 +86,7 @@ class Cutter:
         view = self._view(index, self.frame(index), region, box, self.model.template_size)
         return view._replace(voxels=np.zeros_like(view.voxels)) if silent else view
 
-    def search(self, index: int) -> View:
+    def search(self, index: int) -> LabelledCrop:
         data, random, truth = self.data, self.random, self.video.truth
         box = truth.boxes[index]
         reach = data.centre_jitter * min(self.model.search_factor / 4, 1)  # a smaller crop moves less
@@ -103,7 +103,9 @@ class Cutter:
             region = square(x, y, region.side)
         return self._view(index, image, region, box, self.model.search_size)
 
-    def _view(self, index: int, frame: np.ndarray, region: Region, box: np.ndarray, size: int) -> View:
+    def _view(
+        self, index: int, frame: np.ndarray, region: Region, box: np.ndarray, size: int
+    ) -> LabelledCrop:
         image, voxels = (
             crop(frame, region, size),
             self._voxels(index, frame, region, size // self.model.event_shrink),
@@ -116,7 +118,9 @@ class Cutter:
             if {"clip": self.mirrored, "crop": self.random.random() < 0.5, "never": False}[self.data.flip]:
                 image, voxels, place[0] = cv2.flip(image, 1), voxels[..., ::-1], 1 - place[0]
         planes = np.stack(cv2.split(image)[::-1])
-        return View(planes, voxels, place.astype(np.float32), bool((abs(place[:2] - 0.5) < 0.5).all()))
+        return LabelledCrop(
+            planes, voxels, place.astype(np.float32), bool((abs(place[:2] - 0.5) < 0.5).all())
+        )
 
     def _voxels(self, index: int, frame: np.ndarray, region: Region, size: int) -> np.ndarray:
         if not self.model.uses_events:
