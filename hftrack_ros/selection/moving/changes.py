@@ -120,11 +120,16 @@ class EventChanges:
             self._speed = _shift(motion, self.size) / seconds
             difference = cv2.blur(cv2.absdiff(picture, before), (9, 9))  # single events are never twice alike
             return Change(
-                _inner(cv2.subtract(difference, 1.9 * _median(difference) + 1)), picture, before, motion
+                _inner(
+                    to_grey_levels(difference, offset=-1 - config.event_noise_factor * _median(difference))
+                ),
+                picture,
+                before,
+                motion,
             )
         if self._still < config.patience:
             return None
-        dense = density > cv2.max(cv2.dilate(density, _SURROUNDINGS) * config.halo, floor)
+        dense = density > np.maximum(cv2.dilate(density, _SURROUNDINGS) * config.halo, floor)
         return Change(density * dense, picture, before, _STILL, shows_scene=False)
 
 

@@ -17,7 +17,8 @@ class MovingConfig:
     noise_factor: float = 5.0  # or this many times the median change
     misalignment: float = 0.1  # the share of the camera's shift by which two pictures may be out of line
     event_density: float = 0.25  # events for each pixel, above the noise,
-    halo: float = 0.08  # and this share of the densest spot nearby
+    halo: float = 0.08  # and this share of the densest spot nearby;
+    event_noise_factor: float = 1.9  # from a moving camera, this many times the median change
 
     # What counts as getting somewhere
     travel: float = 0.044  # the share of the picture's diagonal,

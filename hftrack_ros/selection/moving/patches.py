@@ -19,9 +19,7 @@ class Patch(NamedTuple):
 
 def find_patches(weight: np.ndarray, taken: list[Box]) -> list[Patch]:
     """The largest patches in which `weight` is above 0, apart from those in the taken boxes."""
-    outlines, _ = cv2.findContours(
-        cv2.compare(weight, 0, cv2.CMP_GT), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
+    outlines, _ = cv2.findContours((weight > 0).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     parts = sorted((Box(*cv2.boundingRect(each)) for each in outlines), key=lambda box: -box.w * box.h)
     boxes: list[Box] = []
     for part in parts[: 2 * MOST_PATCHES]:
