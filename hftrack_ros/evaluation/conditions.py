@@ -34,6 +34,8 @@ class Others(NamedTuple):
 class Condition:
     """Clean footage, and the base of the others. One object serves one pass over one video."""
 
+    shows_frames = True
+
     def __init__(self, sequence: Sequence, others: Others) -> None:
         self.truth: Truth = sequence.truth
         self.sources = np.arange(len(sequence))  # the frame of the sequence that each frame is made of
@@ -97,6 +99,12 @@ class Blackout(Degraded):
 
     def degrade(self, image: np.ndarray) -> np.ndarray:
         return np.zeros(image.shape, np.uint8)
+
+
+class EventsAlone(Condition):
+    """No frames at all, from the start."""
+
+    shows_frames = False
 
 
 class Gaps(Condition):
@@ -218,6 +226,7 @@ CONDITIONS: dict[str, type[Condition]] = {
     "bright": Bright,
     "blur": Blur,
     "blackout": Blackout,
+    "events": EventsAlone,
     "cutaway": CutAway,
     "lookaway": LookAway,
     "occlusion": Occlusion,
@@ -226,7 +235,7 @@ CONDITIONS: dict[str, type[Condition]] = {
 GROUPS = {
     "degraded": ("dark", "bright", "blur", "blackout"),
     "absences": ("cutaway", "lookaway", "occlusion"),
-    "all": tuple(CONDITIONS),
+    "all": tuple(name for name, each in CONDITIONS.items() if each.shows_frames),
 }
 
 

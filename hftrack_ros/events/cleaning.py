@@ -14,12 +14,22 @@ def in_order(events: Events) -> tuple[Events, int]:
     """The events by time, less small groups far from the rest, and the time that they have reached."""
     ordered = _is_ordered(events.t)
     if not ordered:
-        events = events[np.argsort(events.t, kind="stable")]
+        events = by_time(events)
     if events.t.item(-1) - events.t.item(0) > _STRAY_GAP:
         group = np.concatenate(([0], np.cumsum(np.diff(events.t) > _STRAY_GAP)))
         sizes = np.bincount(group)
         events = events[(sizes * 10 >= sizes.max())[group]]
     return events, events.t.item(-1 if ordered else (len(events) - 1) * 99 // 100)
+
+
+def by_time(events: Events) -> Events:
+    """The same events in order of time, as a camera sends them."""
+    if _is_ordered(events.t):
+        return events
+    ticks, rest = np.divmod(events.t - events.t.min(), 1000)
+    # Cameras count microseconds, and NumPy sorts 16-bit keys in linear time.
+    keys = events.t if rest.any() else ticks.astype(np.min_scalar_type(ticks.max()))
+    return events[np.argsort(keys, kind="stable")]
 
 
 @jit

@@ -9,7 +9,7 @@ from hftrack_ros.events.registration import Registration
 from hftrack_ros.events.types import Events, Packet
 from hftrack_ros.events.voxels import voxel_grid
 from hftrack_ros.pipeline.options import Options
-from hftrack_ros.tracking import events_only, health
+from hftrack_ros.tracking import health
 from hftrack_ros.tracking.between_frames.estimator import Estimator
 
 
@@ -27,5 +27,4 @@ def compile_event_loops(options: Options, for_tracker: bool) -> None:
     Estimator.warm_up()
     if for_tracker:
         voxel_grid(events, (0, 0, 8), 8)
-        events_only.warm_up()
         health.warm_up()

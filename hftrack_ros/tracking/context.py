@@ -1,5 +1,6 @@
 """What a track is given for one step."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,8 +16,12 @@ from hftrack_ros.tracking.sources.matcher.passes import Passes
 class SharedImage:
     """The frame, or the picture that events make in its place, with the work on it that tracks share."""
 
-    pixels: np.ndarray
+    draw: Callable[[], np.ndarray]  # on events alone, only a step that the guide looks at is drawn
     from_events: bool = False
+
+    @cached_property
+    def pixels(self) -> np.ndarray:
+        return self.draw()
 
     @cached_property
     def scene(self) -> np.ndarray:
@@ -39,4 +44,7 @@ class Context:
 
     def keep(self) -> "Context":
         """The same step, to be looked at again later."""
-        return replace(self, image=SharedImage(self.image.kept, self.image.from_events))
+        if self.image.from_events:
+            return self
+        pixels = self.image.kept
+        return replace(self, image=SharedImage(lambda: pixels))

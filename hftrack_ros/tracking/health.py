@@ -11,8 +11,8 @@ import numpy as np
 
 from hftrack_ros.core.boxes import Box
 from hftrack_ros.events.jit import jit
+from hftrack_ros.events.structure import EDGES, structure
 from hftrack_ros.events.types import SECOND, Events
-from hftrack_ros.tracking.structure import EDGES, structure
 
 _LEAST_CELL = 4  # pixels, half of a JPEG block: the errors of compression cancel over it
 

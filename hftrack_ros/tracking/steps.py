@@ -1,5 +1,7 @@
 """One step for all targets: check the input, predict, measure, associate, correct and report."""
 
+from dataclasses import replace
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -9,6 +11,8 @@ from hftrack_ros.core.camera_motion import Thumbnail
 from hftrack_ros.core.masks import Mask
 from hftrack_ros.engines.base import Engine
 from hftrack_ros.engines.guide.base import GuideEngine
+from hftrack_ros.events.cleaning import by_time
+from hftrack_ros.events.flicker import FlickerFilter
 from hftrack_ros.events.types import Events
 from hftrack_ros.tracking.association import associate
 from hftrack_ros.tracking.confidence import Confidence
@@ -47,6 +51,8 @@ class Stepper:
         self._schedule = schedule
         self._picture = self._late_picture = EventPicture(config.events)
         self._thumbnails: WeakKeyDictionary[AnyTrack, Thumbnail] = WeakKeyDictionary()  # as each last saw
+        self._flicker: FlickerFilter | None = None
+        self._relies_on_events = False
         self.camera_motion: np.ndarray | None = None
         self.health = Health(False, True, [])
 
@@ -103,7 +109,13 @@ class Stepper:
 
     def _check(self, observation: Observation, boxes: list[Box]) -> Observation:
         """What to believe of a frame and its events: a frozen frame shows nothing, and noise no motion."""
-        stamp, _, image, events, hint = observation
+        stamp, bounds, image, events, hint = observation
+        # A window with an end has been cut by the pipeline, which has filtered it already.
+        if events and events.end is None and (image is None or self._relies_on_events):
+            if self._flicker is None or self._flicker.size != bounds:
+                self._flicker = FlickerFilter(bounds)
+            events = replace(self._flicker.filter(by_time(events)), pitch=events.pitch)
+            observation = observation._replace(events=events)
         health = self.health = self._checker.check(image, events, stamp, boxes, hint)
         if not health.events_trusted:
             observation = observation._replace(
@@ -135,5 +147,7 @@ class Stepper:
     ) -> dict[Visibility, SharedImage]:
         """What the matcher and the guide look at, for targets of each visibility."""
         picture.add(observation, visibilities == {Visibility.CLEAR})
-        images = {each: picture.image(each) for each in visibilities}
-        return {each: SharedImage(image, image is not observation.image) for each, image in images.items()}
+        self._relies_on_events = visibilities != {Visibility.CLEAR}
+        return {
+            each: SharedImage(partial(picture.image, each), picture.stands_in(each)) for each in visibilities
+        }

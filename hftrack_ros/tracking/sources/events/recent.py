@@ -2,6 +2,7 @@
 
 from collections import deque
 
+from hftrack_ros.events.cleaning import by_time
 from hftrack_ros.events.pictures import Grid, select_events
 from hftrack_ros.events.types import MILLISECOND, Events
 
@@ -22,8 +23,7 @@ class RecentEvents:
 
     def add(self, events: Events | None) -> None:
         if events:
-            in_order = not (events.t[1:] < events.t[:-1]).any()
-            self._ahead = events if in_order else events[events.t.argsort(kind="stable")]
+            self._ahead = by_time(events)
             self._windows.append(self._ahead)
 
     def advance(self, place: Grid, stamp: int) -> None:

@@ -61,7 +61,3 @@ class EventSource:
         """This step's frame has shown the target well."""
         if self._meter and observation.image is not None and self._visibility is Visibility.CLEAR:
             self._meter.learn(observation.image)
-
-    def search(self, observation: Observation, last: Box) -> list[Box]:
-        """Places where something of the target's size fires events, the likeliest first."""
-        return self._follower.places if self._follower else []
