@@ -7,6 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.engines.base import Batch, Found
 from hftrack_ros.engines.int8.exported import Graphs
 from hftrack_ros.engines.int8.runtime import Session, open_session
@@ -55,5 +56,16 @@ class Int8Engine:
         with self._lock:
             if graph not in self._sessions:
                 session = open_session(self._unopened.pop(graph), self._threads)
-                self._sessions[graph] = session, [each.name for each in session.get_inputs()]
+                shapes = {each.name: each.shape for each in session.get_inputs()}
+                self._check_config(graph, shapes)
+                self._sessions[graph] = session, list(shapes)
         return self._sessions[graph]
+
+    def _check_config(self, graph: str, shapes: dict[str, list[int]]) -> None:
+        """A file from release 0.3.0 has no checksum over its config, so an edit shows only here."""
+        size = self.config.template_size if graph == "encode_template" else self.config.search_size
+        stated = {"crops": size, "templates": self.config.templates}
+        if any(shapes[name][1] != length for name, length in stated.items() if name in shapes):
+            raise HftrackError(
+                "the exported model is corrupt: its config does not fit its graphs; export it again"
+            )

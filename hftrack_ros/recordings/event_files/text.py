@@ -86,10 +86,11 @@ class TextFile(ColumnFile):
         with self.file.open("rb") as file:
             start = self._find(file, reading.since)
             file.seek(start or self._start)
-            for rows in map(self._parse, _whole_lines(file)):
-                if rows.first_bad >= 0:
+            for text in _whole_lines(file):
+                if (rows := self._parse(text)).first_bad >= 0:
                     line = "a line" if start else f"line {number + rows.first_bad}"
-                    self._damaged(reading, f"{line} is not an event")
+                    written = text.splitlines()[rows.first_bad][:60].decode(errors="replace")
+                    self._damaged(reading, f"{line} is not an event's time, x, y and polarity: {written!r}")
                 number += rows.lines
                 if len(rows.digits):
                     yield [rows.digits if self._too_long_for_floats else rows.columns[0], *rows.columns[1:]]

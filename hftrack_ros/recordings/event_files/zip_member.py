@@ -45,7 +45,7 @@ class _Member(io.BufferedIOBase):
             packed = self._file.read(_READ_BYTES) if hungry else b""
             try:
                 parts.append(self._inflater.decompress(packed, size))
-            except igzip_lib.IsalError as error:
+            except igzip_lib.IsalError as error:  # type: ignore[misc]
                 raise zipfile.BadZipFile(f"{self._entry.filename} cannot be unpacked") from error
             if hungry and not packed and not parts[-1]:
                 break
