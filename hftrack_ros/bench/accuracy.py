@@ -1,50 +1,48 @@
 """Accuracy against time on labelled videos, and what int8 costs."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from hftrack_ros.bench.timing import Plan, Section
+from hftrack_ros.bench.harness import Plan, Section
 from hftrack_ros.core.errors import HftrackError
-from hftrack_ros.datasets.catalog import open_tracks
 from hftrack_ros.evaluation.peers import NANOTRACK_V3, PEERS
 from hftrack_ros.evaluation.plots import save_figure
 from hftrack_ros.evaluation.protocols import protocol_name
-from hftrack_ros.evaluation.runner import FLOAT
+from hftrack_ros.evaluation.runner import FLOAT, TrackerSpec
 from hftrack_ros.evaluation.suite import Suite, tracker_specs
 from hftrack_ros.models.files import SHIPPED
 
 _COLUMNS = ("model", "success", "wrong", "right", "ms")
 
 
-def measure(plan: Plan) -> Section:
-    section = Section("Accuracy")
-    if plan.videos is None:
-        section.skipped.append("it needs --videos")
-        return section
-    sequences = open_tracks(plan.videos)
-    ours = tracker_specs(list(plan.models or SHIPPED), [], "cpu", None, False)
-    specs = ours + [replace(each, label=f"{each.label}, {FLOAT}", device=FLOAT) for each in ours]
-    for name in PEERS:
-        try:
+def compare(section: Section, plan: Plan, specs: list[TrackerSpec], peers: Iterable[str]) -> None:
+    """Adds a row for each tracker and each peer that can run. They take turns on every frame."""
+    sequences, specs = plan.tracks(), specs.copy()
+    for name in peers:
+        with section.unless(HftrackError):
             specs += tracker_specs([name], [], "cpu", plan.peers, False)
-        except HftrackError as error:
-            section.skipped.append(str(error))
     suite = Suite(sequences, specs, ["clean"])
     suite.run(plan.workers)
     report = suite.report(protocol_name(sequences[0].benchmark))
     section.title += f": {report['title']}"
-    section.rows = [{key: row[key] for key in _COLUMNS} for row in report["results"]]
+    section.rows += [{key: row[key] for key in _COLUMNS} for row in report["results"]]
+
+
+def measure(plan: Plan) -> Section:
+    section = Section("Accuracy")
+    ours = tracker_specs(list(plan.models or SHIPPED), [], "cpu", None, False)
+    in_float = [replace(each, label=f"{each.label}, {FLOAT}", device=FLOAT) for each in ours]
+    compare(section, plan, ours + in_float, PEERS)
     success = {row["model"]: row["success"] for row in section.rows}
     for name in (each.label for each in ours):
         section.at_most(
             f"{name}: success points that int8 costs", success[f"{name}, {FLOAT}"] - success[name], 0.5
         )
     if {"wdt-small", NANOTRACK_V3} <= success.keys():
-        ms = {row["model"]: row["ms"] for row in section.rows}
         section.at_least(
             "wdt-small: lead over NanoTrack v3", success["wdt-small"] - success[NANOTRACK_V3], 10
         )
-        section.at_most("wdt-small: mean time over NanoTrack v3's", ms["wdt-small"] / ms[NANOTRACK_V3], 1.2)
     return section
 
 

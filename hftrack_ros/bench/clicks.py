@@ -5,7 +5,7 @@ from statistics import median
 
 import numpy as np
 
-from hftrack_ros.bench.timing import Plan, Section
+from hftrack_ros.bench.harness import Plan, Section
 from hftrack_ros.core.boxes import Box, overlap
 from hftrack_ros.datasets.catalog import open_tracks
 from hftrack_ros.engines.guide.load import load_guide

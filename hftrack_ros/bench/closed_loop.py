@@ -6,8 +6,7 @@ import numpy as np
 
 from hftrack_ros.bench.following import DELAYED, JUDGED, tabulate
 from hftrack_ros.bench.gimbal import Clip, Gimbal, Link
-from hftrack_ros.bench.timing import Plan, Section
-from hftrack_ros.bench.topics import over_dds
+from hftrack_ros.bench.harness import Plan, Section, over_dds
 
 
 def measure(plan: Plan) -> Section:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hftrack_ros.bench.footage import LOOP, PERIOD, Footage
-from hftrack_ros.bench.timing import Plan, Section
+from hftrack_ros.bench.harness import Plan, Section
 from hftrack_ros.core.boxes import Box, iou
 from hftrack_ros.datasets.catalog import open_dataset
 from hftrack_ros.datasets.sequence import Sequence

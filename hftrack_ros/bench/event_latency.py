@@ -9,9 +9,8 @@ import numpy as np
 
 from hftrack_ros.bench.evt3_messages import PACKETS, SPAN, address_words, message, time_words
 from hftrack_ros.bench.footage import LOOP, SIZES, Footage
+from hftrack_ros.bench.harness import Plan, Section, over_dds
 from hftrack_ros.bench.packets import EVENT_PACKET
-from hftrack_ros.bench.timing import Plan, Section
-from hftrack_ros.bench.topics import over_dds
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.events.simulator import Simulator
 from hftrack_ros.events.types import SECOND, Events

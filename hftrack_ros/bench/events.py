@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from hftrack_ros.bench.footage import SIZES, Footage
+from hftrack_ros.bench.harness import Plan, Section, race, timed
 from hftrack_ros.bench.packets import EVENT_PACKET, packet
-from hftrack_ros.bench.timing import Plan, Section, race, timed
 from hftrack_ros.events.codecs import event_array
 from hftrack_ros.events.decoder import EventDecoder, is_event_type
 from hftrack_ros.events.types import MILLISECOND, Events

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from hftrack_ros.bench.event_writers import WRITERS
-from hftrack_ros.bench.timing import Plan, Section
+from hftrack_ros.bench.harness import Plan, Section
 from hftrack_ros.core.extras import explain
 from hftrack_ros.events.types import Events, Packet
 from hftrack_ros.recordings.reader import open_recording

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hftrack_ros.bench.gimbal import FOCAL, RATE, TICK, TICKS, Clip, Gimbal, Link, clips, steady_clip
-from hftrack_ros.bench.timing import Plan, Section
+from hftrack_ros.bench.harness import Plan, Section
 from hftrack_ros.events.types import SECOND, Frame
 from hftrack_ros.following.attitude import Imu
 from hftrack_ros.following.controller import Controller

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from hftrack_ros.bench.timing import Lap, timed
+from hftrack_ros.bench.harness import Lap, timed
 from hftrack_ros.engines.export.scenes import leaves
 from hftrack_ros.events.types import SECOND, Events
 
@@ -42,6 +42,12 @@ class Footage:
                 frame[y : y + side, x : x + side] = patch if rigid else 0.7 * patch + 0.3 * shimmer
                 if not index:
                     self.boxes.append((x, y, side, side))
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        """A point that is on the first target in every frame."""
+        x, y, side, _ = self.boxes[0]
+        return x + side / 4, y + side / 2
 
     def events(self, rate: float, index: int = 0) -> Events:
         """One frame's window at this many events a second, spread evenly over the image."""

@@ -5,8 +5,9 @@ import copy
 import torch
 
 from hftrack_ros.bench.footage import Footage
+from hftrack_ros.bench.guide import look
+from hftrack_ros.bench.harness import PAPER_SIZE, Plan, Section, Unavailable, need_guide, race
 from hftrack_ros.bench.networks import Steady, agreement, network_of, without_elimination
-from hftrack_ros.bench.timing import PAPER_SIZE, Plan, Section, race
 from hftrack_ros.engines.base import Engine
 from hftrack_ros.engines.cuda.engine import CudaEngine
 from hftrack_ros.engines.plain import PlainEngine
@@ -25,8 +26,7 @@ def measure(plan: Plan) -> Section:
         "GPU: host frame and events to box, 720p, 1 M events/s; weights that do not ship are made up"
     )
     if not torch.cuda.is_available():
-        section.skipped.append("there is no CUDA GPU")
-        return section
+        raise Unavailable("there is no CUDA GPU")
     section.title += f"; {torch.cuda.get_device_name()}"
     footage = Footage()
     for name in plan.models or (*SHIPPED, *PAPER_SIZE):
@@ -48,4 +48,13 @@ def measure(plan: Plan) -> Section:
             section.at_least(f"{name}: rate over plain float32's", gain, 4)
         if name == "hftrack-base":
             section.at_least(f"{name}: frames a second (the goal is for an H100)", rate, 500)
+    with section.unless():
+        laps = {f"one look, {name}": look(need_guide(name), "cuda") for name in ("fast", "best")}
+        laps[whole_step := "wdt-small, guide best"] = footage.lap(
+            Tracker.load("wdt-small", "cuda", guide="best"), 20
+        )
+        times = race(laps, 3 * plan.effort)
+        for name, seconds in times.items():
+            section.add(model=name, engine_ms=1e3 * seconds, frames_per_s=1 / seconds)
+        section.at_least(f"{whole_step}: frames a second", 1 / times[whole_step], 150)
     return section

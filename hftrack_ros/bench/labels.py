@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hftrack_ros.bench.timing import Plan, Section
+from hftrack_ros.bench.harness import Plan, Section
 from hftrack_ros.core.boxes import iou
 from hftrack_ros.datasets.catalog import open_tracks
 from hftrack_ros.datasets.filling import fill

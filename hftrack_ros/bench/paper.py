@@ -1,8 +1,8 @@
 """The paper-size models on the CPU."""
 
 from hftrack_ros.bench.footage import Footage
+from hftrack_ros.bench.harness import PAPER_SIZE, Plan, Section, race
 from hftrack_ros.bench.networks import Steady, network_of
-from hftrack_ros.bench.timing import PAPER_SIZE, Plan, Section, race
 from hftrack_ros.engines.base import Engine
 from hftrack_ros.engines.export.build import build
 from hftrack_ros.engines.int8.engine import Int8Engine

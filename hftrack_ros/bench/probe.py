@@ -5,8 +5,9 @@ import subprocess
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
-from hftrack_ros.bench.processes import check_running
+from hftrack_ros.bench.processes import check_running, running
 from hftrack_ros.following.guidance import Guidance
 from hftrack_ros.msg import EstimateArray, Target, TargetArray
 from hftrack_ros.nodes.estimate_messages import read_guidance
@@ -40,7 +41,7 @@ class Probe(Node):
     def __init__(self, topics: Iterable[Topic], children: Sequence["subprocess.Popen[Any]"]) -> None:
         super().__init__("probe")
         self.answers: list[Answer] = []
-        self._children, self._playback = children, Playback(self, topics)
+        self.children, self._playback = children, Playback(self, topics)
         self._sent: dict[int, float] = {}
         self._stopping = threading.Event()
         self.create_subscription(TargetArray, "tracker/targets", self._on_targets, 100)
@@ -56,7 +57,7 @@ class Probe(Node):
         while not condition():
             self._executor.spin_once(timeout_sec=0.1)
             self._take_estimates()
-            check_running(self._children)
+            check_running(self.children)
 
     def record_estimates(self, keep: bool = True) -> None:
         """Subscribe to the estimates. They are taken in batches, which disturbs the tracker least."""
@@ -114,3 +115,17 @@ class Probe(Node):
         stamp = nanoseconds(message.header.stamp)
         if sent := self._sent.pop(stamp, None):
             self.answers.append(Answer(stamp, time.monotonic() - sent, message.targets))
+
+
+@contextmanager
+def probed_tracker(
+    parameters: Mapping[str, object], topics: Iterable[Topic], *others: str
+) -> Iterator[Probe]:
+    """A probe whose children are tracker_node and the `others`. Subscribe, then `connect`, then `feed`."""
+    with ExitStack() as stack:
+        nodes = {"tracker_node": parameters} | {name: {} for name in others}
+        probe = Probe(
+            topics, [stack.enter_context(running(*each, ("--log-level", "error"))) for each in nodes.items()]
+        )
+        stack.callback(probe.destroy_node)
+        yield probe

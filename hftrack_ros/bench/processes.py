@@ -12,6 +12,7 @@ from typing import Any
 from ament_index_python import get_package_prefix, get_package_share_path
 
 from hftrack_ros.core.errors import HftrackError
+from hftrack_ros.nodes.main import ros_context
 
 _OTHER_MACHINES = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "CYCLONEDDS_URI")
 _PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
@@ -34,6 +35,15 @@ def use_large_images() -> None:
     if distribution != "humble":  # there, ROS_LOCALHOST_ONLY does not confine the profile's UDP transport
         profile = get_package_share_path("hftrack_ros") / "config" / "fastdds_large_images.xml"
         os.environ[_PROFILE_VARIABLES[distribution > "jazzy"]] = str(profile)
+
+
+@contextmanager
+def private_ros() -> Iterator[None]:
+    """ROS for this process and its children, isolated and ready for large images."""
+    isolate()
+    use_large_images()
+    with ros_context([]):
+        yield
 
 
 def peak_megabytes(process: "subprocess.Popen[Any]") -> float:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hftrack_ros.bench.timing import Plan, Section
+from hftrack_ros.bench.harness import Plan, Section
 from hftrack_ros.datasets.recorded import nearest
 from hftrack_ros.datasets.tables import read_table
 from hftrack_ros.evaluation.metrics import THRESHOLDS, Errors

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cv2
 
-from hftrack_ros.bench.timing import Section
+from hftrack_ros.bench.harness import Section
 from hftrack_ros.evaluation.report import print_table
 
 

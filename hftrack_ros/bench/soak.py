@@ -6,20 +6,19 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
 from diagnostic_msgs.msg import DiagnosticArray
 
 from hftrack_ros.bench.evt3_messages import PACKETS, SPAN, address_words, message
-from hftrack_ros.bench.probe import Probe
-from hftrack_ros.bench.processes import isolate, running, use_large_images
+from hftrack_ros.bench.probe import probed_tracker
+from hftrack_ros.bench.processes import private_ros
 from hftrack_ros.demo.scene import RATE, Scene
 from hftrack_ros.events.codecs import evt3
 from hftrack_ros.events.decoder import PACKED_TYPES
 from hftrack_ros.events.types import SECOND, Events
-from hftrack_ros.nodes.main import ros_context
 from hftrack_ros.recordings.base import Message, Topic
 from hftrack_ros.recordings.images import IMAGE, encode_image
 
@@ -38,23 +37,13 @@ class Soak(NamedTuple):
     counts: dict[str, str]  # from the tracker's last diagnostics
 
 
-def soak(seconds: float, model: str, budget: float) -> Soak:
-    """`budget` is the tracker's `event_budget`; bursts are ten times that."""
+def soak(seconds: float, parameters: dict[str, Any]) -> Soak:
+    """`parameters` are the tracker's. Bursts are ten times their `event_budget`."""
     scene = Scene(seconds=3.0)
     clip = list(scene.play())
-    isolate()
-    use_large_images()
-    parameters: dict[str, object] = {
-        "model": model,
-        "initial_box": scene.boxes[0].tolist(),
-        "event_budget": budget,
-    }
-    parameters["field_of_view"] = 70
-    with ExitStack() as stack:
-        stack.enter_context(ros_context([]))
-        tracker = stack.enter_context(running("tracker_node", parameters, ("--log-level", "error")))
-        probe, process = Probe(_TOPICS, [tracker]), psutil.Process(tracker.pid)
-        memory, counts = [], {}
+    parameters = parameters | {"initial_box": scene.boxes[0].tolist(), "field_of_view": 70}
+    with private_ros(), probed_tracker(parameters, _TOPICS) as probe, ExitStack() as stack:
+        process, memory, counts = psutil.Process(probe.children[0].pid), [], {}
 
         def note(report: DiagnosticArray) -> None:
             memory.append((time.time_ns(), process.memory_info().rss))
@@ -67,7 +56,7 @@ def soak(seconds: float, model: str, budget: float) -> Soak:
         stack.callback(rival.kill)
         os.sched_setaffinity(rival.pid, [max(os.sched_getaffinity(0))])
         start, frames = time.time_ns(), round(seconds * RATE)
-        probe.feed(_messages(clip, scene.size, start, frames, 10 * budget))
+        probe.feed(_messages(clip, scene.size, start, frames, 10 * parameters["event_budget"]))
     return Soak(
         frames,
         probe.estimate_count,

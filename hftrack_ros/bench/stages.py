@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from hftrack_ros.bench.footage import LOOP, PERIOD, SIZES, Footage
+from hftrack_ros.bench.harness import Plan, Section
 from hftrack_ros.bench.packets import EVENT_PACKET, packet
-from hftrack_ros.bench.timing import Plan, Section
 from hftrack_ros.engines.base import Engine
 from hftrack_ros.engines.load import load_engine
 from hftrack_ros.engines.stopwatch import Stopwatch
@@ -50,8 +50,11 @@ class Case(NamedTuple):
         data = {k: packet("evt3", SIZES[self.size], 1e6 * self.rate, SPAN, k) for k in numbers}
         return [Message(SECOND + k * SPAN, "events", EVENT_PACKET, data[k]) for k in numbers]
 
+    def image_stamp(self, index: int) -> int:
+        return SECOND + ((index + 1) * PACKETS - 1) * SPAN
+
     def image(self, footage: Footage, index: int) -> Message:
-        stamp = SECOND + ((index + 1) * PACKETS - 1) * SPAN
+        stamp = self.image_stamp(index)
         pixels = footage.empty if self.lost and index else footage.frames[index % LOOP]
         return Message(stamp, "image", IMAGE, encode_image(pixels, stamp))
 

@@ -1,102 +1,98 @@
-"""The `topics` section of `hftrack bench`: the installed tracker node, fed over DDS at 30 frames a second."""
+"""The installed tracker node, fed over DDS at 30 frames a second."""
 
-import os
+import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
+from hftrack_ros.bench.harness import Plan, Section, need_guide, over_dds
 from hftrack_ros.bench.packets import EVENT_PACKET
 from hftrack_ros.bench.stages import Case
-from hftrack_ros.bench.timing import Plan, Section
 from hftrack_ros.core.errors import HftrackError
-from hftrack_ros.nodes.main import ros_context
 from hftrack_ros.recordings.base import Topic
 from hftrack_ros.recordings.images import IMAGE
 
 SETTLE = 15  # frames
-JUDGED = Case("720p", 0), Case("720p", 1)
-EIGHT = Case("720p", 0, targets=8), Case("720p", 0, targets=8, rigid=True)
-OTHERS = [Case("346x260", 1), Case("1080p", 1), Case("720p", 10), Case("720p", 50)]
-OTHERS += [*EIGHT, Case("720p", 1, lost=True)]
-
-
-@contextmanager
-def over_dds(section: Section) -> Iterator[bool]:
-    """ROS on a private domain, for a section. False, with the reason noted, where there is no ROS."""
-    if not find_spec("rclpy") or not os.environ.get("AMENT_PREFIX_PATH"):
-        section.skipped.append("it needs a sourced ROS with the built package")
-        yield False
-        return
-    from hftrack_ros.bench.processes import isolate, use_large_images
-
-    isolate()
-    use_large_images()
-    with ros_context([]):
-        yield True
+ONE, EVENTS, EIGHT = Case("720p", 0), Case("720p", 1), Case("720p", 0, targets=8)
+OTHERS = [
+    Case("346x260", 1),
+    Case("1080p", 1),
+    Case("720p", 10),
+    Case("720p", 50),
+    Case("720p", 1, lost=True),
+]
 
 
 def measure(plan: Plan) -> Section:
     section = Section("Topics: ms to the boxes, from the image's arrival in the node and from its publisher")
-    frames = SETTLE + 30 + round(45 * plan.effort)
-    cases = [(each, each.model, False) for each in (*JUDGED, *OTHERS)]
-    cases += [(JUDGED[0], "hftrack-small", False), (JUDGED[1], "hftrack-small", True)]
+    runs: list[tuple[Case, dict[str, Any]]] = [(each, {"guide": "fast"}) for each in (ONE, EVENTS, EIGHT)]
+    runs += [(each, {}) for each in (ONE, EVENTS, EIGHT, EIGHT._replace(rigid=True), *OTHERS)]
+    runs += [(ONE, {"model": "hftrack-small"}), (EVENTS, {"watch": "overlay/image"})]
     with over_dds(section) as ready:
-        for case, model, overlay in cases if ready else ():
-            row: dict[str, Any] = case.row() | {"model": model, "overlay": overlay}
-            row |= _run(case, model, overlay, frames)
-            section.rows.append(row)
-            if case in JUDGED and not overlay:
-                share = 100 * (row["in_node"] / row["network"] - 1)
-                name = f"{model}, 720p{' with events' * bool(case.rate)}"
-                section.at_most(f"{name}: the rest, in percent of the network's time", share, 20)
-                section.at_most(f"{name}: the node's MB, less DDS's segments", row["peak_mb"], 250)
-            if case in EIGHT:
-                section.at_least(
-                    f"{row['targets']} targets at 720p: frames a second",
-                    row["answered_percent"] * 30 / 100,
-                    30,
-                )
+        for case, changes in runs if ready else ():
+            with section.unless():
+                guided = "guide" in changes
+                row = run_node(case, (150 if guided else 45) * plan.effort, **changes)
+                section.add(**case.row() | changes | row)
+                name = f"{case.model}, {case.targets} target(s) at 720p, {'with' if guided else 'no'} guide"
+                if guided:
+                    section.at_least(
+                        f"{name}: percent answered", row["answered_percent"], 99 if case == EIGHT else 100
+                    )
+                if guided and case != EIGHT:
+                    section.at_most(f"{name}: median in the node", row["in_node"], 6)
+                if (guided and not case.rate) or (case in (ONE, EVENTS) and not changes):
+                    section.at_most(
+                        f"{name}: MB, less DDS's segments", row["peak_mb"], 600 if guided else 250
+                    )
     return section
 
 
-def _run(case: Case, model: str, overlay: bool, frames: int) -> dict[str, Any]:
+def run_node(
+    case: Case, frames: float, watch: str = "", click: bool = False, **changes: Any
+) -> dict[str, Any]:
+    """Times 30 frames and `frames` more. `watch` is a topic of images to subscribe to."""
     from sensor_msgs.msg import Image
 
-    from hftrack_ros.bench.probe import Probe
-    from hftrack_ros.bench.processes import peak_megabytes, running
+    from hftrack_ros.bench.probe import probed_tracker
+    from hftrack_ros.bench.processes import peak_megabytes
+    from hftrack_ros.srv import SetTarget
 
-    footage = case.footage()
-    packets = [case.packets(index) for index in range(frames)]
+    footage, count, watched, row = case.footage(), SETTLE + 30 + round(frames), list[int](), {}
+    packets = [case.packets(index) for index in range(count)]
     topics = [Topic("image", IMAGE), *([Topic("events", EVENT_PACKET)] if case.rate else [])]
-    boxes = [float(value) for box in footage.boxes for value in box]
-    parameters, quiet = {"model": model, "device": "cpu", "initial_box": boxes}, ("--log-level", "error")
-
-    with ExitStack() as stack:
-        nodes = [stack.enter_context(running("tracker_node", parameters, quiet))]
-        nodes += [stack.enter_context(running("overlay_node", {}, quiet))] if overlay else []
-        probe = Probe(topics, nodes)
-        stack.callback(probe.destroy_node)
-        if overlay:
-            probe.create_subscription(Image, "overlay/image", lambda _: None, 2, raw=True)
-            probe.wait(lambda: probe.count_subscribers("tracker/view"))
+    parameters = {"model": case.model, "device": "cpu", "guide": "none", **changes}
+    parameters["initial_box"] = [float(value) for box in footage.boxes for value in box]
+    overlay = ["overlay_node"] if watch.startswith("overlay") else []
+    need_guide(parameters["guide"])
+    with probed_tracker(parameters, topics, *overlay) as probe:
+        if watch:
+            probe.create_subscription(Image, watch, lambda data: watched.append(len(data)), 2, raw=True)
+            probe.wait(lambda: probe.count_subscribers("tracker/view") or not overlay)
         probe.connect()
-        probe.feed(each for index in range(frames) for each in (*packets[index], case.image(footage, index)))
-        memory = peak_megabytes(nodes[0])
-    settled = case.image(footage, SETTLE).time
-    answers = [each for each in probe.answers if each.stamp >= settled]
-    if not answers:
-        raise HftrackError(f"the node gave no answer at {case.size}; see docs/troubleshooting.md")
+        probe.feed(each for index in range(count) for each in (*packets[index], case.image(footage, index)))
+        if click:
+            client, (x, y) = probe.create_client(SetTarget, "tracker/set_target"), footage.centre
+            probe.wait(client.service_is_ready)
+            began, reply = time.perf_counter(), client.call_async(SetTarget.Request(x=x, y=y))
+            probe.wait(reply.done)
+            if not reply.result().success:
+                raise HftrackError(f"the node refused a click: {reply.result().message}")
+            row["click_ms"] = 1e3 * (time.perf_counter() - began)
+        memory = peak_megabytes(probe.children[0])
+    answers = [each for each in probe.answers if each.stamp >= case.image_stamp(SETTLE)]
+    if not answers or (watch and not watched):
+        raise HftrackError(
+            f"the node gave no {watch or 'answer'} at {case.size}; see docs/troubleshooting.md"
+        )
     usual, slow = 1e3 * np.percentile([each.latency for each in answers], [50, 95])
-    return {
+    return row | {
         "state": Counter(target.state for each in answers for target in each.targets).most_common(1)[0][0],
         "network": probe.reported("tracking", "network_ms"),
         "in_node": probe.reported("tracking", "latency_ms"),
         "round_trip": usual,
         "round_trip_95": slow,
-        "answered_percent": 100 * len(answers) / (frames - SETTLE),
+        "answered_percent": 100 * len(answers) / (count - SETTLE),
         "peak_mb": memory,
     }

@@ -1,8 +1,8 @@
 """The shipped models beside the peers, through Python."""
 
 from hftrack_ros.bench.footage import Footage
+from hftrack_ros.bench.harness import Plan, Section, race
 from hftrack_ros.bench.networks import Steady, made_up
-from hftrack_ros.bench.timing import Plan, Section, race
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.engines.load import load_reference
 from hftrack_ros.engines.plain import PlainEngine
@@ -15,14 +15,12 @@ OSTRACK = "ostrack-256, plain float32"
 
 
 def measure(plan: Plan) -> Section:
-    section, footage = Section("Trackers: one update at 720p, 1 M events/s, one thread"), Footage()
-    laps = {name: footage.lap(Tracker.load(name, "cpu")) for name in SHIPPED}
-    laps["wdt-small, rigid target"] = Footage(rigid=True).lap(Tracker.load("wdt-small", "cpu"))
+    section, footage = Section("Trackers: one update at 720p, 1 M events/s, one thread, no guide"), Footage()
+    laps = {name: footage.lap(Tracker.load(name, "cpu", guide="none")) for name in SHIPPED}
+    laps["wdt-small, rigid target"] = Footage(rigid=True).lap(Tracker.load("wdt-small", "cpu", guide="none"))
     for name in PEERS:
-        try:
+        with section.unless(HftrackError):
             laps[name] = footage.lap(open_peer(name, plan.peers))
-        except HftrackError as error:
-            section.skipped.append(str(error))
     for name in SHIPPED:
         laps[f"{name}, plain float32"] = footage.lap(Tracker(load_reference(name)))
     laps[OSTRACK] = footage.lap(Tracker(Steady(PlainEngine(made_up(MODELS["ostrack-256"])))), frames=1)
@@ -30,7 +28,7 @@ def measure(plan: Plan) -> Section:
     ours = times["wdt-small"]
     section.rows = [{"tracker": name, "ms": 1e3 * t, "over_wdt_small": t / ours} for name, t in times.items()]
     if NANOTRACK_V3 in times:
-        section.at_most("wdt-small: time over NanoTrack v3's", ours / times[NANOTRACK_V3], 1.2)
+        section.at_most("wdt-small: time over NanoTrack v3's", ours / times[NANOTRACK_V3], 0.8)
     if "csrt" in times:
         section.at_least("wdt-small: rate over CSRT's", times["csrt"] / ours, 2)
     section.at_least("wdt-small: rate over plain OSTrack-256's", times[OSTRACK] / ours, 20)

@@ -12,6 +12,8 @@ import typer
 
 SECTIONS = (
     "trackers",
+    "guide",
+    "frames",
     "stages",
     "events",
     "files",
@@ -20,10 +22,12 @@ SECTIONS = (
     "following",
     "closed_loop",
     "commands",
+    "features",
     "paper",
     "gpu",
     "accuracy",
     "labels",
+    "clicks",
     "estimates",
     "real_events",
 )
@@ -42,7 +46,8 @@ def run(
         typer.Option(exists=True, help="Also time the decoding of this recording's events."),
     ] = None,
     videos: Annotated[
-        Path | None, typer.Option(exists=True, help="Labelled videos for accuracy and labels, as for eval.")
+        Path | None,
+        typer.Option(exists=True, help="Labelled videos, as for eval, for the sections that need them."),
     ] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw accuracy against time here.")] = None,
     workers: Annotated[int, typer.Option(min=1, help="Processes for the accuracy section.")] = 1,
@@ -52,8 +57,8 @@ def run(
     """Time each stage and the whole, beside the peers."""
     import cv2
 
+    from hftrack_ros.bench.harness import Plan, run_section
     from hftrack_ros.bench.report import machine, print_section
-    from hftrack_ros.bench.timing import Plan
     from hftrack_ros.cli import track
     from hftrack_ros.core.errors import HftrackError
     from hftrack_ros.core.files import output_path
@@ -66,14 +71,16 @@ def run(
     cv2.setNumThreads(1)
     if find_spec("torch"):  # most sections need none
         import_module("torch").set_num_threads(1)
-    modules = {name: import_module(f"hftrack_ros.bench.{name}") for name in names}
+    modules = {
+        name: import_module(f"hftrack_ros.bench.{name}") for name in names
+    }  # a missing extra fails now
     plan = Plan(track.run, effort, peers, tuple(recording or ()), videos, tuple(model or ()), workers)
     facts, done = machine(), {}
     if not as_json:
         print(", ".join(f"{key.replace('_', ' ')} {value}" for key, value in facts.items()), end="\n\n")
     with output_path(plot, [videos, peers, *plan.recordings]) if plot else nullcontext() as scratch:
-        for name, module in modules.items():
-            done[name] = module.measure(plan)
+        for name in names:
+            done[name] = run_section(name, plan)
             if not as_json:
                 print_section(done[name])
         if scratch:

@@ -1,4 +1,4 @@
-"""`hftrack soak`."""
+"""`hftrack soak`: whether the node's latency and memory stay flat."""
 
 from itertools import pairwise
 from typing import Annotated
@@ -17,19 +17,28 @@ def run(
         float | None,
         typer.Option(min=0.01, max=100, help="Million events a second.", show_default="the node's default"),
     ] = None,
+    guide: Annotated[
+        str, typer.Option(help="fast, best, none, or auto for fast once it is downloaded.")
+    ] = "auto",
+    estimate_rate: Annotated[
+        float, typer.Option(min=0, max=2000, metavar="HZ", help="Messages a second on ~/estimates.")
+    ] = 200.0,
 ) -> None:
     """Run tracker_node with estimates, under bursts of ten times its event budget and a rival process."""
     import numpy as np
 
     from hftrack_ros.bench.soak import soak
+    from hftrack_ros.engines.guide.load import resolve_guide
     from hftrack_ros.pipeline.options import Options
 
-    budget = event_budget or Options().event_budget
+    budget, guide = event_budget or Options().event_budget, resolve_guide(guide)
     print(
-        f"{minutes:g} minutes of simulated events, with bursts of {10 * budget:g} million a second",
+        f"{minutes:g} minutes of simulated events, with bursts of {10 * budget:g} million a second;"
+        f" guide {guide}",
         flush=True,
     )
-    result = soak(60 * minutes, model, budget)
+    parameters = {"model": model, "guide": guide, "event_budget": budget, "estimate_rate": estimate_rate}
+    result = soak(60 * minutes, parameters)
     if not result.states:
         raise HftrackError("the tracker gave no answer")
 

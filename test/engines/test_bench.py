@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from hftrack_ros.bench.accuracy import plot
+from hftrack_ros.bench.harness import Section, race
 from hftrack_ros.bench.packets import EVENT_PACKET, packet
 from hftrack_ros.bench.stages import Case, run_case
-from hftrack_ros.bench.timing import Section, race
 from hftrack_ros.cli.main import main
 from hftrack_ros.engines.load import load_engine
 from hftrack_ros.events.decoder import EventDecoder
@@ -52,6 +52,14 @@ def test_a_bad_request_is_refused_before_any_work(arguments, cause, capsys):
         main(["bench", *arguments])
     out, error = capsys.readouterr()
     assert not out and cause in error
+
+
+def test_a_section_that_cannot_run_says_why_and_the_rest_go_on(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["bench", "guide", "frames", "--json"])
+    report = json.loads(capsys.readouterr().out)
+    assert report["guide"]["skipped"] == ["the guide needs `hftrack download`"]
+    assert report["frames"]["skipped"] == ["it needs --videos"]
 
 
 def test_the_plot_names_every_tracker(tmp_path):
