@@ -34,9 +34,16 @@ ARGUMENTS = {
     "follow": ("false", "Start follow_node"),
     "cmd_vel_topic": ("", "Where follow_node sends its commands; `cmd_vel` by default"),
     "follow_params_file": ("", "follow_node's parameters"),
-    "initial_box": ("", "x,y,w,h of the target in the first frame"),
+    "initial_box": ("", "x,y,w,h of the target in the first frame; x,y,0,0 is the object at that point"),
     "start_on_motion": ("", "true starts a target on each thing that moves"),
     "bag": ("", "A recording to play once the tracker is ready"),
+    "start": ("", "Play the recording from this many seconds after its first frame"),
+    "end": ("", "Play the recording up to this many seconds after its first frame"),
+    "paused": (
+        "",
+        "true holds the recording's first frame, until the parameter `paused` of /player is false",
+    ),
+    "time_unit": ("", "The unit of the times in the recording, if it does not say: s, ms, us or ns"),
     "rviz": ("false", "Start rviz2"),
     "rviz_frame": ("camera", "rviz's fixed frame: the image's frame_id, or one that TF connects to it"),
     "params_file": ("", "The tracker's parameters; start from config/tracker.yaml"),
@@ -62,6 +69,9 @@ def nodes(context: LaunchContext) -> list[Action]:
     def text(name: str) -> ParameterValue:  # or launch would read a file named 2024 as a number
         return ParameterValue(LaunchConfiguration(name), value_type=str)
 
+    def number(name: str) -> ParameterValue:
+        return ParameterValue(LaunchConfiguration(name), value_type=float)
+
     def node(executable: str, *parameters: object, package: str = PACKAGE, **options: object) -> Node:
         clock = [{"use_sim_time": True}] if is_on("use_sim_time") else []
         return Node(
@@ -79,9 +89,9 @@ def nodes(context: LaunchContext) -> list[Action]:
     if given["initial_box"]:
         parameters.append({"initial_box": numbers(given["initial_box"])})
     parameters += [{name: is_on(name)} for name in ("events_only", "start_on_motion") if given[name]]
-    for name in "estimate_rate", "field_of_view", "target_height":
-        if given[name]:
-            parameters.append({name: ParameterValue(LaunchConfiguration(name), value_type=float)})
+    parameters += [
+        {name: number(name)} for name in ("estimate_rate", "field_of_view", "target_height") if given[name]
+    ]
 
     topics = remappings(given)
     # Only with its name and namespace given do the arguments override every section of params_file.
@@ -91,8 +101,9 @@ def nodes(context: LaunchContext) -> list[Action]:
         commands = [("cmd_vel", given["cmd_vel_topic"])] if given["cmd_vel_topic"] else []
         actions.append(node("follow_node", *parameter_file(given, "follow_params_file"), remappings=commands))
     if given["bag"]:
-        chosen = {name: text(name) for name in ("bag", *(f"{each}_topic" for each in INPUTS))}
-        chosen["events_only"] = is_on("events_only")
+        chosen = {name: text(name) for name in ("bag", "time_unit", *(f"{each}_topic" for each in INPUTS))}
+        chosen |= {name: is_on(name) for name in ("events_only", "paused")}
+        chosen |= {name: number(name) for name in ("start", "end") if given[name]}
         actions.append(node("player_node", chosen, remappings=topics, on_exit=stop_on_failure))
     if is_on("rviz"):
         layout = get_package_share_path(PACKAGE) / "config" / "tracker.rviz"

@@ -21,7 +21,7 @@ STATE_COLOURS: dict[State, Colour] = {
 _EVENT_COLOURS = np.array([(255, 130, 30), (60, 60, 255)], np.uint16)  # OFF blue, ON red
 OUTLINE: Colour = (255, 0, 255)
 _TRAIL: Colour = (255, 255, 0)
-_DETECTION: Colour = (255, 200, 120)
+DETECTION: Colour = (255, 200, 120)
 _WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
 _EVENTS_PER_PIXEL = 0.08  # more than this would hide the frame
 _MAX_EVENTS = 60_000  # bounds the time on a large frame
@@ -54,7 +54,7 @@ def draw_overlay(
     for x, y, w, h in between:
         cv2.circle(canvas, _pixel(x + w / 2, y + h / 2), round(1.5 * unit), _TRAIL, cv2.FILLED)
     for each in detections:
-        _draw_box(canvas, each.box, each.name, _DETECTION, 1, 0.8 * unit)
+        _draw_box(canvas, each.box, each.name, DETECTION, 1, 0.8 * unit)
     for target in targets:
         _draw_target(canvas, target, unit)
     if len(corner):

@@ -21,12 +21,12 @@ NO_GUIDE = "choosing a target by one point needs the guide, which `hftrack downl
 NOTHING_THERE = "the guide finds no object at {0:g},{1:g}"
 SAME_READING = 0.6  # the IoU from which two boxes are one reading
 
-_ZOOMS = 5
+_ZOOMS = 6
 _WIDEST = 1.4  # a crop's side, in the image's longer sides; a large object needs room around it
-_CLOSEST = 0.11, 48, 200  # the same for the closest crop, and its limits in pixels
+_CLOSEST = 0.1, 36, 200  # the same for the closest crop, and its limits in pixels
 # More points beside the click, in sides of the crop. One point alone mostly gives a part, such as a sleeve.
 _PROMPTS = [], [(0, -1 / 32), (0, 1 / 32)], [(0, -1 / 16), (0, 1 / 16)], [(-1 / 32, 0), (1 / 32, 0)]
-_SIZE_POWER = 0.25  # prefers the whole to its parts
+_SIZE_POWER = 0.1  # prefers the whole to its parts
 _OFF_CENTRE = 4.0  # people click near the middle of what they mean
 _MOST_READINGS = 5
 _LEAST_SIDE = 2.0  # pixels

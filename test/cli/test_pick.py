@@ -1,6 +1,7 @@
 """The window of `--pick`, under a real mouse on an X server of the test's own."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 pytest.importorskip("tkinter")
 
 from hftrack_ros.cli.picker import TITLE, Cursor
+from hftrack_ros.core.boxes import Box, overlap
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.pipeline.stills import Still
 
@@ -89,3 +91,15 @@ def test_the_cursor_stops_at_both_ends(period):
     for frame in [*range(9, -1, -1), 0]:
         assert cursor.still.frame == frame
         cursor.back()
+
+
+def test_a_click_takes_the_object_and_a_second_one_the_next_reading(guide_ready, clip, screen):
+    def picked(*actions):
+        _, err = drive(screen, ["track", clip, "--end", 0.2], *actions)
+        return [Box(*map(float, box.split(","))) for box in re.findall(r"--box (\S+)", err)]
+
+    click = 30, 60, 0, 0
+    first, dragged = picked(click, (100, 10, 30, 30))
+    assert overlap(first, Box(20, 50, 20, 20)) > 0.8 and dragged == (100, 10, 30, 30)
+    (second,) = picked(click, click)
+    assert overlap(first, second) < 0.7
