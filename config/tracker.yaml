@@ -4,24 +4,24 @@
 /**:
   ros__parameters:
     # ---- Start-up
-    # A shipped model's name or a model file.
+    # The name of a shipped model, or the path of a model file.
     model: "hftrack-small"
     # The segmentation network that keeps each target's identity, outlines it and lets one click choose it.
     # fast runs in real time on a second core. best sees every frame, and needs a GPU to keep up. auto is fast
     # once `hftrack download` has been run, and none until then.
     guide: "auto"
-    # auto takes a GPU if there is one.
+    # Where the networks run: cpu, cuda, or auto for a GPU if there is one.
     device: "auto"
-    # CPU threads for the network; more help only on idle cores.
+    # How many CPU threads each network uses. More help only if cores are idle.
     threads: 1
     # A target's x, y, w, h in the first frame, and four more for each further target. With w and h of 0, it
     # is the object at x, y. Four zeros start no target.
     initial_box: [0.0, 0.0, 0.0, 0.0]
-    # Configure and activate without a lifecycle manager.
+    # Whether the node configures and activates itself, with no lifecycle manager.
     autostart: true
-    # QoS of the image and event subscriptions. match follows each publisher.
+    # The QoS of the image and event subscriptions. match takes each publisher's own.
     reliability: "match"
-    # The optical frame in the outputs, if the driver names none.
+    # The frame_id of the outputs, if the camera's driver leaves it empty.
     frame_id: "camera"
     # The IMU's roll, pitch and yaw in radians; zeros for x along the optical axis, z up.
     imu_mounting: [0.0, 0.0, 0.0]
@@ -51,41 +51,43 @@
     window_time: 0.01
     # With events_only, a window ends sooner if it holds this many; 0 is one to four pixels.
     window_events: 0
-    # Seconds that a live frame waits for its events before it goes on.
+    # A live frame waits this many seconds for its events, and is then tracked without them.
     event_timeout: 0.1
     # When tracking falls behind a live camera, take the newest frame and skip the others.
     skip_frames: true
-    # Seconds of frames on which a target can still be set. Older ones are kept small.
+    # A click or a service call may refer to a frame that is up to this many seconds old.
     frame_history: 2.0
     # Start a target on each thing that moves against the scene.
     start_on_motion: false
     # start_on_motion adds targets only while there are fewer than this.
     motion_targets: 16
-    # Bits that the camera uses of a 16-bit pixel; 0 follows the images' own range.
+    # How many bits of a 16-bit pixel the camera uses. With 0, it is judged from the images.
     image_bits: 0
-    # Larger images are refused before they are decoded.
+    # Images with more megapixels than this are refused before they are decoded.
     max_megapixels: 16.0
 
     # ---- Outputs and detections; these may change while the node runs
-    # Seconds without a new box after which targets are reported lost.
+    # If no frame is tracked for this many seconds, every target is reported lost.
     image_timeout: 0.5
-    # Messages a second on ~/estimates, while someone subscribes.
+    # How many messages a second ~/estimates carries while it has a subscriber.
     estimate_rate: 200.0
-    # Degrees from left to right, for bearings with no calibration; 0 for none.
+    # The horizontal field of view in degrees, for bearings without CameraInfo. 0 is unknown.
     field_of_view: 0.0
-    # The target's real height in metres, for a range where depth gives none; 0 for none.
+    # The target's real height in metres, for a range without depth. 0 is unknown.
     target_height: 0.0
-    # With the guide, one click chooses the object under it. If false, it is a box's corner.
+    # With the guide, one click chooses the object under it. If this is false, clicks are always the corners
+    # of a box.
     one_click: true
-    # Start targets on detections of this class_id; empty for none.
+    # Start targets on detections of this class: the class_id in vision_msgs, or the class_name in yolo_msgs.
+    # If it is empty, detections start none.
     detection_class: ""
-    # The least score of such a detection.
+    # A detection with a lower score than this starts no target.
     detection_score: 0.5
     # Which detection to take: surest has the highest score, and nearest has the tallest box.
     detection_choice: "surest"
-    # Start them while there are fewer targets than this.
+    # Detections start targets only while there are fewer than this.
     detection_targets: 1
-    # Seconds that such a target may be lost before another replaces it.
+    # A target that a detection started is replaced by another after it has been lost for this many seconds.
     detection_patience: 3.0
 
     # ---- Thresholds; these may change while the node runs

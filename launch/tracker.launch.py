@@ -1,6 +1,6 @@
 """The tracker and its overlay, with the follower, a recording and rviz if asked.
 
-An empty argument changes nothing.
+An argument that is left empty keeps its default, or its value in the parameter file.
 """
 
 import re
@@ -17,7 +17,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 PACKAGE = "hftrack_ros"
 INPUTS = ("image", "events", "camera_info", "imu", "depth", "detections")
 ARGUMENTS = {
-    "model": ("", "A shipped model's name or a model file"),
+    "model": ("", "The name of a shipped model, or the path of a model file"),
     "guide": ("", "fast, best or none; by default fast, once `hftrack download` has been run"),
     "image_topic": ("", "Image or CompressedImage; `image` by default, or the bag's only one"),
     "events_topic": ("", "EventArray or EventPacket; `events` by default, or the bag's only one"),
@@ -29,12 +29,12 @@ ARGUMENTS = {
     "detection_choice": ("", "Which such detection to take: surest (the default) or nearest"),
     "events_only": ("", "true for an event camera with no frames"),
     "estimate_rate": ("", "Messages a second on tracker/estimates"),
-    "field_of_view": ("", "Degrees from left to right, for bearings on an uncalibrated camera"),
+    "field_of_view": ("", "The horizontal field of view in degrees, for a camera without CameraInfo"),
     "target_height": ("", "The target's real height in metres, for range without depth"),
     "follow": ("false", "Start follow_node"),
     "cmd_vel_topic": ("", "Where follow_node sends its commands; `cmd_vel` by default"),
     "follow_params_file": ("", "follow_node's parameters"),
-    "initial_box": ("", "x,y,w,h of the target in the first frame; x,y,0,0 is the object at that point"),
+    "initial_box": ("", "The target's x,y,w,h in the first frame; x,y,0,0 is the object at that point"),
     "start_on_motion": ("", "true starts a target on each thing that moves"),
     "bag": ("", "A recording to play once the tracker is ready"),
     "start": ("", "Play the recording from this many seconds after its first frame"),

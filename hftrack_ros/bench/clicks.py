@@ -5,9 +5,8 @@ from statistics import median
 
 import numpy as np
 
-from hftrack_ros.bench.harness import Plan, Section
+from hftrack_ros.bench.harness import Plan, Section, need_guide
 from hftrack_ros.core.boxes import Box, overlap
-from hftrack_ros.datasets.catalog import open_tracks
 from hftrack_ros.engines.guide.load import load_guide
 from hftrack_ros.selection.click import readings
 
@@ -16,11 +15,10 @@ RIGHT = 0.5  # the IoU with the label over which a reading counts
 
 def measure(plan: Plan) -> Section:
     section = Section(f"Clicks at the centre of each first box: percent with an IoU over {RIGHT}")
-    if plan.videos is None or (engine := load_guide("auto", "cpu")) is None:
-        section.skipped.append("it needs --videos, and the guide from `hftrack download`")
-        return section
+    tracks, engine = plan.tracks(), load_guide(need_guide(), "cpu")
+    assert engine
     needed, seconds = [], []
-    for sequence in open_tracks(plan.videos):
+    for sequence in tracks:
         label, (image, _) = Box(*sequence.boxes[0]), next(sequence.stream(events=False))
         began = time.perf_counter()
         boxes = [mask.bounds() for mask in readings(engine, image, label.centre)]
@@ -30,7 +28,7 @@ def measure(plan: Plan) -> Section:
     one, two, three = (100 * float(np.mean(np.less_equal(needed, clicks))) for clicks in (1, 2, 3))
     shares = {"one_click": one, "two_clicks": two, "three_clicks": three}
     times = {"median_ms": 1000 * median(seconds), "worst_ms": 1000 * max(seconds)}
-    section.rows.append({"videos": len(needed), **shares, **times})
+    section.add(videos=len(needed), **shares, **times)
     section.at_least("percent right after one click", one, 70)
     section.at_least("percent right within three clicks", three, 85)
     section.at_most("median seconds for a click", median(seconds), 0.5)

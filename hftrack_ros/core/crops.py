@@ -7,6 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+_GUIDE_GREY = 104, 116, 124  # the mean colour of the guide's training images, in BGR
+
 
 class Region(NamedTuple):
     """A square of whole source pixels. It may reach past the image."""
@@ -51,3 +53,17 @@ def resample(image: np.ndarray, centre: Sequence[float], step: Sequence[float], 
     matrix = np.array([[across, 0, x - 0.5 - half * across], [0, down, y - 0.5 - half * down]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(image, matrix, (size, size), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def guide_crop(image: np.ndarray, region: Region, size: int) -> np.ndarray:
+    """The region as size x size BGR for the guide: smoothed where it shrinks, and grey outside the image."""
+    left, top, side = region
+    part = image[max(top, 0) : top + side, max(left, 0) : left + side]
+    step = scale = size / side
+    while step < 0.5 and min(part.shape[:2]) > 1:
+        part, step = cv2.pyrDown(part), 2 * step
+    part = cv2.cvtColor(part, cv2.COLOR_GRAY2BGR) if part.shape[2:] != (3,) else part
+    across, down = ((max(-corner, 0) + 0.5) * scale - 0.5 for corner in (left, top))
+    matrix = np.array([[step, 0, across], [0, step, down]])
+    method = cv2.INTER_CUBIC if step > 1.3 else cv2.INTER_LINEAR
+    return cv2.warpAffine(part, matrix, (size, size), flags=method, borderValue=_GUIDE_GREY)

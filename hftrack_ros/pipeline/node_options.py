@@ -8,30 +8,41 @@ from hftrack_ros.core.config import Strict
 
 
 class StartOptions(Strict):
-    """Read once, at start-up."""
+    """These are read once, at start-up."""
 
-    model: str = Field("hftrack-small", description="A shipped model's name or a model file.")
+    model: str = Field(
+        "hftrack-small", description="The name of a shipped model, or the path of a model file."
+    )
     guide: Literal["auto", "fast", "best", "none"] = Field(
         "auto",
         description="The segmentation network that keeps each target's identity, outlines it and lets one "
         "click choose it. fast runs in real time on a second core. best sees every frame, and needs a GPU "
         "to keep up. auto is fast once `hftrack download` has been run, and none until then.",
     )
-    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="auto takes a GPU if there is one.")
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        "auto", description="Where the networks run: cpu, cuda, or auto for a GPU if there is one."
+    )
     threads: int = Field(
-        1, ge=1, le=64, description="CPU threads for the network; more help only on idle cores."
+        1,
+        ge=1,
+        le=64,
+        description="How many CPU threads each network uses. More help only if cores are idle.",
     )
     initial_box: tuple[float, ...] = Field(
         (0.0, 0.0, 0.0, 0.0),
         description="A target's x, y, w, h in the first frame, and four more for each further target. "
         "With w and h of 0, it is the object at x, y. Four zeros start no target.",
     )
-    autostart: bool = Field(True, description="Configure and activate without a lifecycle manager.")
+    autostart: bool = Field(
+        True, description="Whether the node configures and activates itself, with no lifecycle manager."
+    )
     reliability: Literal["match", "reliable", "best_effort"] = Field(
-        "match", description="QoS of the image and event subscriptions. match follows each publisher."
+        "match", description="The QoS of the image and event subscriptions. match takes each publisher's own."
     )
     frame_id: str = Field(
-        "camera", min_length=1, description="The optical frame in the outputs, if the driver names none."
+        "camera",
+        min_length=1,
+        description="The frame_id of the outputs, if the camera's driver leaves it empty.",
     )
     imu_mounting: tuple[float, float, float] = Field(
         (0.0, 0.0, 0.0),
@@ -59,45 +70,56 @@ class LiveOptions(Strict):
     """They may change while the node runs."""
 
     image_timeout: float = Field(
-        0.5, ge=0.05, le=600.0, description="Seconds without a new box after which targets are reported lost."
+        0.5,
+        ge=0.05,
+        le=600.0,
+        description="If no frame is tracked for this many seconds, every target is reported lost.",
     )
     estimate_rate: float = Field(
-        200.0, ge=0.0, le=2000.0, description="Messages a second on ~/estimates, while someone subscribes."
+        200.0,
+        ge=0.0,
+        le=2000.0,
+        description="How many messages a second ~/estimates carries while it has a subscriber.",
     )
     field_of_view: float = Field(
         0.0,
         ge=0.0,
         le=170.0,
-        description="Degrees from left to right, for bearings with no calibration; 0 for none.",
+        description="The horizontal field of view in degrees, for bearings without CameraInfo. 0 is unknown.",
     )
     target_height: float = Field(
         0.0,
         ge=0.0,
         le=1000.0,
-        description="The target's real height in metres, for a range where depth gives none; 0 for none.",
+        description="The target's real height in metres, for a range without depth. 0 is unknown.",
     )
     one_click: bool = Field(
         True,
-        description="With the guide, one click chooses the object under it. If false, it is a box's corner.",
+        description="With the guide, one click chooses the object under it. "
+        "If this is false, clicks are always the corners of a box.",
     )
     detection_class: str = Field(
         "",
         coerce_numbers_to_str=True,
-        description="Start targets on detections of this class_id; empty for none.",
+        description="Start targets on detections of this class: the class_id in vision_msgs, or the "
+        "class_name in yolo_msgs. If it is empty, detections start none.",
     )
-    detection_score: float = Field(0.5, ge=0.0, le=1.0, description="The least score of such a detection.")
+    detection_score: float = Field(
+        0.5, ge=0.0, le=1.0, description="A detection with a lower score than this starts no target."
+    )
     detection_choice: Literal["surest", "nearest"] = Field(
         "surest",
         description="Which detection to take: surest has the highest score, and nearest has the tallest box.",
     )
     detection_targets: int = Field(
-        1, ge=1, le=32, description="Start them while there are fewer targets than this."
+        1, ge=1, le=32, description="Detections start targets only while there are fewer than this."
     )
     detection_patience: float = Field(
         3.0,
         ge=0.0,
         le=3600.0,
-        description="Seconds that such a target may be lost before another replaces it.",
+        description="A target that a detection started is replaced by another after it has been lost for "
+        "this many seconds.",
     )
 
 

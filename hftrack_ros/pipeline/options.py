@@ -13,7 +13,7 @@ class Options(EventOptions):
         default=0.1,
         ge=0.0,
         le=10.0,
-        description="Seconds that a live frame waits for its events before it goes on.",
+        description="A live frame waits this many seconds for its events, and is then tracked without them.",
     )
     skip_frames: bool = Field(
         default=True,
@@ -23,7 +23,7 @@ class Options(EventOptions):
         default=2.0,
         ge=0.0,
         le=30.0,
-        description="Seconds of frames on which a target can still be set. Older ones are kept small.",
+        description="A click or a service call may refer to a frame that is up to this many seconds old.",
     )
     start_on_motion: bool = Field(
         default=False, description="Start a target on each thing that moves against the scene."
@@ -38,11 +38,11 @@ class Options(EventOptions):
         default=0,
         ge=0,
         le=16,
-        description="Bits that the camera uses of a 16-bit pixel; 0 follows the images' own range.",
+        description="How many bits of a 16-bit pixel the camera uses. With 0, it is judged from the images.",
     )
     max_megapixels: float = Field(
         default=MAX_MEGAPIXELS,
         ge=0.01,
         le=200.0,
-        description="Larger images are refused before they are decoded.",
+        description="Images with more megapixels than this are refused before they are decoded.",
     )

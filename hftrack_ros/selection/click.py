@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hftrack_ros.core.boxes import Box, iou, overlap
-from hftrack_ros.core.crops import Region
+from hftrack_ros.core.crops import Region, guide_crop
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.core.masks import Mask
 from hftrack_ros.engines.guide.base import BOTTOM_RIGHT, FOREGROUND, TOP_LEFT, GuideEngine
@@ -32,7 +31,6 @@ _MOST_READINGS = 5
 _LEAST_SIDE = 2.0  # pixels
 # Two clicks are corners if their box's fit, less this weight times their clarities, is over this.
 _CLARITY_WEIGHT, _LEAST_FIT = 3.0, 0.43
-_PADDING = 104, 116, 124  # the mean colour of the network's training images
 
 
 class ClickedObject(NamedTuple):
@@ -119,7 +117,7 @@ class _Zoom:
 
     def __init__(self, engine: GuideEngine, image: np.ndarray, centre: Point, side: float) -> None:
         self._engine, self._region = engine, _region(centre, max(round(side), 1), image.shape[1::-1])
-        self._features = engine.encode(_crop(image, self._region, engine.size))
+        self._features = engine.encode(guide_crop(image, self._region, engine.size))
 
     def prompt(self, points: ArrayLike, kinds: list[int]) -> list[tuple[Mask, float]]:
         """The masks for points in the image's pixels, each with its quality."""
@@ -143,22 +141,6 @@ def _region(point: Point, side: int, size: tuple[int, ...]) -> Region:
         for at, length in zip(point, size, strict=True)
     )
     return Region(left, top, side)
-
-
-def _crop(image: np.ndarray, region: Region, size: int) -> np.ndarray:
-    """The region as size x size BGR. It is resized before it is padded, since the padding can be large."""
-    left, top, side = region
-    part, scale = image[max(top, 0) : top + side, max(left, 0) : left + side], size / side
-    column, row = round(max(-left, 0) * scale), round(max(-top, 0) * scale)
-    width, height = (
-        min(max(round(part.shape[axis] * scale), 1), size - at) for axis, at in ((1, column), (0, row))
-    )
-    crop = np.full((size, size, 3), _PADDING, np.uint8)
-    resized = cv2.resize(
-        part, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-    )
-    crop[row : row + height, column : column + width] = np.atleast_3d(resized)
-    return crop
 
 
 def _whole_object(mask: Mask, point: Point, size: tuple[int, int]) -> Box | None:
