@@ -123,7 +123,7 @@ def probed_tracker(
 ) -> Iterator[Probe]:
     """A probe whose children are tracker_node and the `others`. Subscribe, then `connect`, then `feed`."""
     with ExitStack() as stack:
-        nodes = {"tracker_node": parameters} | {name: {} for name in others}
+        nodes: dict[str, Any] = {"tracker_node": parameters} | {name: {} for name in others}
         probe = Probe(
             topics, [stack.enter_context(running(*each, ("--log-level", "error"))) for each in nodes.items()]
         )

@@ -46,5 +46,6 @@ class GuideEngine(Protocol):
         """Three readings of the remembered object.
 
         `anchors` are memories that do not age, at least one. `recent` ones and `pointers` come newest first.
+        A pointer's age is its place in that order, so an anchor's goes last.
         """
         ...

@@ -76,10 +76,8 @@ class Int8Graph(OnnxGraph):
             return self.transpose(self.reshape(x, heads.windows, -1, heads.number, width), *order)
 
         mean = self.op("ReduceMean", value, axes=(0,))
-        (key, key_step), (value, value_step) = (
-            self._to_bytes(key),
-            self._to_bytes(self.op("Sub", value, mean)),
-        )
+        key, key_step = self._to_bytes(key)
+        value, value_step = self._to_bytes(self.op("Sub", value, mean))
         query, key = split(query, heads.width, 0, 2, 1, 3), split(key, heads.width, 0, 2, 3, 1)
         scale = self.op("Mul", key_step, _scalar(heads.width**-0.5))
         shares = self.op("Softmax", self.op("DynamicQuantizeMatMul", query, key, scale, domain=CONTRIB))

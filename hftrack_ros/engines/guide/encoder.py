@@ -7,7 +7,7 @@ from hftrack_ros.engines.guide.graph import Dense, Heads, StepGraph, Value
 from hftrack_ros.engines.guide.layout import CELL, Layout
 from hftrack_ros.engines.guide.weights import Weights
 
-MEAN, DEVIATION = np.float32([[103.53, 116.28, 123.675], [57.375, 57.12, 58.395]])  # BGR
+MEAN, DEVIATION = np.array([[103.53, 116.28, 123.675], [57.375, 57.12, 58.395]], np.float32)  # BGR
 STAGES = (0,), (1, 2), (3, 4, 5, 6, 7, 8, 9), (10, 11)  # their blocks
 GLOBAL_BLOCKS = 5, 7, 9
 HEAD = 96  # channels; each stage has twice the heads of the one before

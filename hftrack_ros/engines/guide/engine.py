@@ -44,9 +44,8 @@ class SamEngine:
         periods = 10000 ** (np.arange(128) // 2 / 64)
         angles = np.arange(1, MOST_POINTERS + 1)[:, None] / MOST_POINTERS / periods
         project = Dense.read(weights / "temporal_positional_encoding_projection_layer")
-        self._pointer_ages = project(np.hstack([np.sin(angles), np.cos(angles)]).astype(np.float32)).repeat(
-            4, 0
-        )
+        waves = np.hstack([np.sin(angles), np.cos(angles)]).astype(np.float32)
+        self._pointer_ages = project(waves).repeat(4, 0)
 
     def encode(self, crop: np.ndarray) -> Features:
         return Features(*self._encode(np.ascontiguousarray(crop)))
