@@ -11,7 +11,7 @@ import typer
 
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.core.extras import explain
-from hftrack_ros.core.urls import withholding_urls
+from hftrack_ros.core.urls import hide_urls, withholding_urls
 
 COMMANDS: dict[str, str] = {
     # command name: module in hftrack_ros.cli
@@ -74,7 +74,7 @@ def main(args: list[str] | None = None) -> None:
             build_app(command)(shown, prog_name="hftrack")
     except (HftrackError, OSError, ModuleNotFoundError) as error:
         cause = explain(error, command) if isinstance(error, ModuleNotFoundError) else error
-        print(f"hftrack: error: {cause}", file=sys.stderr)
+        print(f"hftrack: error: {hide_urls(str(cause))}", file=sys.stderr)
         sys.exit(1)
 
 

@@ -37,6 +37,7 @@ def run(
     from hftrack_ros.evaluation.protocols import PROTOCOLS, Scores, protocol_name
     from hftrack_ros.evaluation.report import print_score, score_row
     from hftrack_ros.evaluation.results import read_results
+    from hftrack_ros.recordings.pictures import IMAGE_SUFFIXES
 
     for path in filterfalse(Path.exists, (results, truth)):
         raise HftrackError(f"{path}: no such file or folder")
@@ -47,8 +48,18 @@ def run(
     title = f"{protocol} protocol"
     if plot:
         check_output(plot, [truth, names, results if results.is_file() else None])
+        if plot.suffix.lower() in IMAGE_SUFFIXES and _has_frames(plot.resolve().parent, truth):
+            raise HftrackError(f"{plot}: would become a frame of the input {truth}; choose another folder")
         plot_curves(plot, title, {results.resolve().stem: scores})
     if as_json:
         print(json.dumps({"protocol": protocol, **score_row(scores)}, indent=2))
     else:
         print_score(title, score_row(scores))
+
+
+def _has_frames(folder: Path, truth: Path) -> bool:
+    """Whether this folder is in the data set and holds a series of numbered images."""
+    from hftrack_ros.recordings.pictures import find_images
+
+    numbered = [file for file in find_images(folder) if file.stem[-1].isdigit()]
+    return folder.is_relative_to(truth.resolve()) and len(numbered) > 2

@@ -10,6 +10,7 @@ _SCHEME = r"[a-z][a-z0-9+.-]+"
 _START = re.compile(rf"({_SCHEME}):(?://|\\\\)|\b((?:https?|rtsps?|rtmps?|srt|rtp|udp|tcp)):/", re.IGNORECASE)
 _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[\w.-]+)(:\d{1,5})?", re.IGNORECASE)
 _NO_USER_NAME = re.compile(r"(\[.*\]|\d+(\.\d+){3}|localhost)(:\d+)?|[\w-]+(\.[\w-]+)+")
+_WORD = re.compile(r"\S+?(?=['\")]{0,2}[:,]?(\s|$))")
 _withheld: dict[str, str] = {}  # whole URLs, by what is shown of them
 
 
@@ -29,6 +30,11 @@ def hide_url(text: str) -> str:
     doubtful &= not re.fullmatch(r"\d+(\.\d+){3}(:\d+)?", host)
     shown = host if _HOST.fullmatch(host) and not doubtful else "..."
     return f"{text[: start.start()]}{start[1] or start[2]}://{shown}"
+
+
+def hide_urls(message: str) -> str:
+    """A message with every URL in it cut down. Each ends at a space, or at the punctuation before one."""
+    return _WORD.sub(lambda word: hide_url(word[0]), message) if ":/" in message else message
 
 
 @contextmanager

@@ -59,13 +59,18 @@ class Live(Recording):
 
     def _open(self) -> cv2.VideoCapture:
         if self._is_url:
+            os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # Some of FFmpeg's messages hold the URL.
             wait = round(TIMEOUT * 1000)
             settings = cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, wait, cv2.CAP_PROP_READ_TIMEOUT_MSEC, wait
             capture = cv2.VideoCapture(self._source, cv2.CAP_FFMPEG, settings)
         else:
             capture = cv2.VideoCapture(str(self.path.resolve()), cv2.CAP_V4L2)
         if not capture.isOpened():
-            hint = "check the address and password" if self._is_url else "is it in use, or not yours to read?"
+            hint = (
+                "check the address and password"
+                if self._is_url
+                else "is it in use, or do you lack permission?"
+            )
             raise HftrackError(f"{self.path}: the {self.kind} cannot be opened: {hint}")
         return capture
 
@@ -131,7 +136,7 @@ class _Receiver(threading.Thread):
             asked, image, now = time.monotonic_ns(), capture.read()[1], time.monotonic_ns()
             if image is None:
                 if not self._is_url or not count or now - asked > 0.9 * TIMEOUT * SECOND:
-                    self.fault = f"sends no more after {count} frames"
+                    self.fault = f"stopped sending after {count} frames"
                 elif max(count, stamp / period + 1) < length - 2:
                     self.fault = f"ends after {count} of its {length} frames"
                 return

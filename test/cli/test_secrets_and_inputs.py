@@ -50,6 +50,13 @@ def test_the_host_is_shown_for_the_usual_forms(place):
     )
 
 
+def test_a_url_from_a_parameter_file_or_a_librarys_error_is_cut_down_too():
+    error = HftrackError(
+        "no file http:/me:pw@cam/a: give one (for url 'https://hub.lan:81/b?token=x'), please"
+    )
+    assert str(error) == "no file http://cam: give one (for url 'https://hub.lan:81'), please"
+
+
 class Camera(BaseHTTPRequestHandler):
     """Motion JPEG without end for a request with the right password, and a refusal for any other."""
 
@@ -189,7 +196,7 @@ LAYOUTS = {
     "dsec": ("left/rectified", "left/rectified", {"timestamps.txt": TIMES}),
     "motchallenge": ("img1", "img1", {"seqinfo.ini": "frameRate=10\n"}),
     "whole folder": ("clip/rgb", "clip", {"clip/times.txt": TIMES, "clip/events.csv": EVENTS}),
-    "bare images": ("frames", "frames", {}),
+    "bare images": ("frames", "frames", {"frames/groundtruth.txt": "9,9,20,20\n" * 3}),
 }
 NAMES = "a.png", "times.txt", "timestamp.csv", "events.txt", "events.csv", "frames.csv", "seqinfo.ini"
 NAMES += "boxes.csv", "boxes.db3", "metadata.yaml", "frames/a.png", "images/a.png"
@@ -255,6 +262,7 @@ def test_no_output_replaces_a_file_of_a_recording_or_changes_what_is_read(
         ("euroc", "label data --keys keys.csv --out data.csv"),
         ("whole folder", "frame clip --out clip/rgb/a.png"),
         ("whole folder", "simulate clip --out clip/frames"),
+        ("bare images", "score frames/groundtruth.txt frames --plot frames/plot.png"),
         ("bag", "track bag --box 9,9,20,20 --out bag/boxes.mcap"),
     ],
 )
