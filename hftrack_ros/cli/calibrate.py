@@ -17,7 +17,7 @@ def run(
         Path | None, typer.Option(help="The new parameter file.", show_default="standard output")
     ] = None,
     start: Annotated[
-        float, typer.Option(min=0, max=1e6, help="Seconds of the recording to pass over.")
+        float, typer.Option(min=0, max=1e6, help="Skip this many seconds of the recording.")
     ] = 0.0,
     params: Params = None,
     image_topic: ImageTopic = "",
@@ -25,7 +25,10 @@ def run(
     camera: Camera = "",
     time_unit: TimeUnit = "",
 ) -> None:
-    """Find the homography and the time offset from ten seconds of a moving scene."""
+    """Find the homography and time offset between an event camera and a frame camera.
+
+    It needs ten seconds of a moving scene.
+    """
     from hftrack_ros.events.calibration.fit import calibrate
     from hftrack_ros.pipeline.parameters import ParameterFile, dump_parameters
     from hftrack_ros.recordings.reader import open_recording

@@ -39,7 +39,7 @@ TimeUnit = Annotated[
         show_default="as the file says, or else guessed",
     ),
 ]
-Params = Annotated[Path | None, typer.Option(help="The tracker node's parameter file.")]
+Params = Annotated[Path | None, typer.Option(help="A parameter file of tracker_node.")]
 
 
 @contextmanager

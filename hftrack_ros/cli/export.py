@@ -1,4 +1,4 @@
-"""`hftrack export`."""
+"""`hftrack export`: a model as a file that runs without PyTorch."""
 
 from pathlib import Path
 from typing import Annotated

@@ -16,7 +16,8 @@ def run(
     out: Annotated[Path, typer.Option(help="The picture: .png or .jpg.")],
     start: Start = 0.0,
     box: Annotated[
-        list[str] | None, typer.Option(metavar="X,Y,W,H", help="Draw a box, to check it. It may repeat.")
+        list[str] | None,
+        typer.Option(metavar="X,Y,W,H", help="Draw this box, to check it. Repeat it for more."),
     ] = None,
     params: Params = None,
     image_topic: ImageTopic = "",

@@ -1,4 +1,4 @@
-"""The front door: find the labelled videos under a folder, whatever their layout."""
+"""Finds the labelled videos under a folder, whatever their layout."""
 
 import logging
 import os
@@ -20,9 +20,9 @@ from hftrack_ros.datasets.tables import is_table
 from hftrack_ros.datasets.toolkits import find_toolkit_labels
 from hftrack_ros.tracking.checks import MIN_SIDE
 
-_LABEL_FILES = ("groundtruth.txt", "groundtruth.csv", "groundtruth.txt.txt")  # Windows hides the last suffix
+_LABEL_FILES = ("groundtruth.txt", "groundtruth.csv", "groundtruth.txt.txt")  # Windows hides the last suffix.
 _TABLES = ("labels.csv", "gt.txt", "gt/gt.txt")
-_TRACKED = "boxes.csv"  # what `hftrack track` wrote serves only where there are no other labels
+_TRACKED = "boxes.csv"  # The output of `hftrack track` counts only if there are no other labels.
 _SHORTEST_RUN = 20  # frames after a later start
 
 
@@ -60,7 +60,7 @@ def open_tracks(
     starts: int = 1,
     everyone: bool = False,
 ) -> list[Sequence]:
-    """What to evaluate on. A crowd gives a clear stretch of each person who stays long, or of `everyone`.
+    """The sequences to evaluate. A crowd gives one for each person who is long in view, or for `everyone`.
 
     Each is started at up to `starts` frames, evenly spread; a later one is named `<name>@<frame>`.
     """
@@ -110,7 +110,7 @@ def benchmark_of(root: Path) -> str:
         return "plain"
     if root.is_dir() and not (root / "annos").is_dir() and (found := _find(root)):
         return found[0].benchmark
-    raise HftrackError(f"{root}: is no data set that shows its benchmark; give --protocol")
+    raise HftrackError(f"{root}: is not laid out as a known benchmark; give --protocol")
 
 
 def _targets(videos: list[Sequence]) -> list[Sequence]:
@@ -151,7 +151,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Sequence]:
 
 
 def _tables(folder: Path, entries: dict[str, str]) -> list[Path]:
-    """The folder's tables of labels, of which the first counts."""
+    """The folder's label files with several targets. Only the first is used."""
     parts = (name.partition("/") for name in (*_TABLES, _TRACKED))
     places = (any_case(folder / entries[first] / rest) for first, _, rest in parts if first in entries)
     tables = list(filter(Path.is_file, places))
@@ -161,7 +161,7 @@ def _tables(folder: Path, entries: dict[str, str]) -> list[Path]:
 
 
 def _recognise(folder: Path, entries: dict[str, str]) -> list[Sequence] | None:
-    """The sequences of a folder that shows a layout's marks. `entries` maps lower-case names to real ones."""
+    """The sequences of a folder that has a known layout. `entries` maps lower-case names to real ones."""
     if (folder / "anno" / "UAV123").is_dir():
         return [Uav123(file, file.stem) for file in sorted(folder.glob("anno/UAV123/[!.]*.txt"))]
     if "anno" in entries and entries.keys() & {"frames", "zips"}:

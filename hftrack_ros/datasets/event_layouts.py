@@ -61,7 +61,7 @@ class Fe108(EventSequence):
         return self._with_events(list_images(self.folder / "img"), self._offset(), ahead=True)
 
     def _offset(self) -> int:
-        """What `pair.txt` says of the first image's place in the aedat4. Without it, pixels decide."""
+        """The first image's place in the aedat4, from `pair.txt`. Without it, the images are compared."""
         tables = [parent / "pair.txt" for parent in self.folder.parents[:2]]
         lines = [
             line.split() for table in tables if table.is_file() for line in read_text(table).splitlines()

@@ -18,7 +18,7 @@ _SAME_PICTURE = 8.0  # mean difference in grey levels; export as JPEG costs abou
 class ExportedImages(ImageFiles):
     """`first` is the frame of the aedat4 that the first image is thought to be.
 
-    Downloads pair some videos with the wrong file or the wrong numbers, so pixels have the last word.
+    Downloads pair some videos with the wrong file or the wrong numbers, so the images are compared.
     A frame's events are those since the frame before or, with `ahead`, those until the next.
     """
 

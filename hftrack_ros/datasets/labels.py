@@ -146,7 +146,7 @@ def read_attributes(path: AnyPath, names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def open_folder(path: Path) -> AnyPath:
-    """A folder or a zip, entered for as long as it holds nothing but one folder of a download."""
+    """A folder or a zip or, if that holds only one folder, the innermost such folder."""
     if not path.is_dir() and not zipfile.is_zipfile(path):
         raise HftrackError(f"{path}: is not a folder or a zip")
     folder: AnyPath = path if path.is_dir() else zipfile.Path(path)

@@ -40,7 +40,7 @@ class Own(Sequence):
             raise HftrackError(f"{self.folder}: has labels, but no video, bag, event file or images")
         if len(found) > 1:
             names = ", ".join(path.name for path in found)
-            raise HftrackError(f"{self.label_file}: could belong to any of {names}; keep one beside it")
+            raise HftrackError(f"{self.label_file}: could belong to any of {names}; keep only one of them")
         if found[0].is_dir() and found[0] not in self._bags() and (images := list_images(found[0])):
             return RecordedImages(images, options)
         footage = Recorded(found[0], options, *self._lines("topics.txt")[:2])

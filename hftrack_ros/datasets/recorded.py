@@ -49,10 +49,12 @@ class Recorded(Footage):
         for each in self._observations(events_only=False):
             assert each.image is not None
             aligned, reason = aligned or bool(each.events), each.frames_alone or reason
-            still = None if each.frames_alone else Events.empty()  # to a tracker, these differ in the dark
+            still = None if each.frames_alone else Events.empty()  # No events is not the same as no sensor.
             yield Sample(each.stamp, to_bgr(each.image), each.events or still)
         if not aligned and reason:
-            raise HftrackError(f"{self._path}: no frame got events: {reason} (params.yaml holds the options)")
+            raise HftrackError(
+                f"{self._path}: no frame has events: {reason} (set the options in params.yaml)"
+            )
 
     def _observations(self, events_only: bool) -> Iterator[Any]:
         from hftrack_ros.pipeline.observations import align

@@ -23,7 +23,7 @@ _SHORTEST, _LONGEST = 60, 250  # frames after the start
 
 
 class Several(Own):
-    """The whole recording, which is no sequence to track by itself: see `targets`."""
+    """The whole recording. It is not tracked itself: `targets` gives a sequence for each id."""
 
     open_ended = True
 
@@ -48,7 +48,7 @@ class Several(Own):
 
     @cached_property
     def _stamps(self) -> np.ndarray:
-        """Of the frames that labels by time are matched with."""
+        """The stamps of the frames, for matching the labels that are given by time."""
         return (
             self.table.stamps if self.bare else np.array([each.stamp for each in self.footage.stream(False)])
         )
@@ -81,7 +81,9 @@ class Several(Own):
                 rows[row.id].append(row)
         found = [each for id in sorted(rows) if (each := self._target(rows[id])) is not None]
         if not found:
-            raise HftrackError(f"{self.label_file}: has no box that counts as a label")
+            raise HftrackError(
+                f"{self.label_file}: has no usable box; those marked uncertain or lost do not count"
+            )
         return found
 
     def _target(self, rows: list[Row]) -> Sequence | None:
@@ -148,7 +150,7 @@ def fair_starts(sequence: Sequence) -> np.ndarray:
 
 
 def clear_stretch(sequence: Sequence, any_length: bool = False) -> Sequence | None:
-    """One of a crowd from its first fair start to its last frame in view, or None if that is too short."""
+    """A person in a crowd, from the first unambiguous box to the last frame in view; None if too short."""
     if (crowd := crowd_of(sequence)) is None:
         return sequence
     if not len(starts := fair_starts(sequence)):

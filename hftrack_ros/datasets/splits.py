@@ -52,7 +52,7 @@ def choose_split(found: list[Sequence], root: Path, split: str, names: Path | st
     if any(splits) and not all(splits):
         stray = found[splits.index("")].folder
         raise HftrackError(
-            f"{stray}: lies beside the splits of {root}; move it into one, or name one's folder"
+            f"{stray}: lies beside the splits of {root}; move it into a split, or give a split's folder"
         )
     if split in splits:
         return [sequence for sequence, its in zip(found, splits, strict=True) if its == split]
@@ -66,7 +66,7 @@ def choose_split(found: list[Sequence], root: Path, split: str, names: Path | st
     unmarked = not named and (too_many or (found[0].recorded_events and split != "test" and count > 1))
     if unmarked or (too_many and benchmark == "lasot"):
         raise HftrackError(
-            f"{root}: nothing says which of its {count} videos are the {split} split; give a list"
+            f"{root}: no list says which of its {count} videos are the {split} split; give one"
         )
     return found
 

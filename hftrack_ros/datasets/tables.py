@@ -35,7 +35,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """The rows of one file. In a `complete` one, a frame that has any row has one for all that it shows."""
+    """The rows of one file. In a `complete` one, a frame with any row has a row for each target in it."""
 
     rows: list[Row]
     complete: bool
@@ -64,7 +64,7 @@ def is_table(path: AnyPath) -> bool:
 
 
 def _lines(path: AnyPath) -> list[tuple[int, str]]:
-    """In lower case, with their numbers. Empty rows are left out, and so are titles above the table."""
+    """The lines in lower case, with their numbers, but without empty ones and titles above the table."""
     lines = enumerate(read_text(path).lower().splitlines(), 1)
     filled = [(number, line) for number, line in lines if re.search(r"\w", line)]
     first = next((at for at, (_, line) in enumerate(filled) if _FIRST_LINE.search(line)), 0)
@@ -117,7 +117,7 @@ def _rows(path: AnyPath, cells: list[tuple[int, list[str]]], header: list[str] |
             raise HftrackError(f"{path}, line {number}: is too large to be a frame and a box in pixels")
         if abs(row.stamp) > _LATEST:
             raise HftrackError(
-                f"{path}, line {number}: is too late: `stamp` is in seconds and `t` in microseconds"
+                f"{path}, line {number}: the time is too large: `stamp` is in seconds and `t` in microseconds"
             )
         if row.frame >= 0 and (row.id, row.frame) in seen:
             hint = "; in CVAT, draw tracks and not shapes" * (row.id == -1)

@@ -1,4 +1,4 @@
-"""An input topic that follows its publisher's type and QoS, and can say why it is silent."""
+"""An input topic that takes its publisher's type and QoS, and can say why no message arrives."""
 
 import posixpath
 import time

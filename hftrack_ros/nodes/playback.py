@@ -20,10 +20,10 @@ from hftrack_ros.nodes.messages import time_message
 from hftrack_ros.recordings.base import Message, Topic
 from hftrack_ros.recordings.images import IMAGE_TYPES
 
-DISCOVERY = 3.0  # seconds between a node's announcements; a wait of just one would race with the next
+DISCOVERY = 3.0  # seconds between a node's announcements, of which two are waited for
 _HEARTBEAT = 3.5  # seconds in which Fast DDS asks for receipts and sends lost messages again
 _CLOCK_PERIOD = 0.01
-_LONGEST_CATCH_UP = 0.25  # seconds; after a longer hold-up the pace starts afresh, not with a flood
+_LONGEST_CATCH_UP = 0.25  # seconds; after a longer delay the pace starts afresh, and not with a burst
 
 
 class Playback:
@@ -117,7 +117,7 @@ class Playback:
         give_up = time.monotonic() + _HEARTBEAT
         for publisher in self._publishers.values():
             while not publisher.wait_for_all_acked(Duration(seconds=0.1)) and time.monotonic() < give_up:
-                pass  # in short waits, to hear Ctrl-C
+                pass  # The waits are short, so that Ctrl-C is noticed.
 
     def _tick(self, stamp: int) -> None:
         if self._clock and time.monotonic() - self._ticked >= _CLOCK_PERIOD / 2:

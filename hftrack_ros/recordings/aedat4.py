@@ -26,7 +26,7 @@ _DV_ERRORS = (RuntimeError, ValueError, IndexError, MemoryError)
 
 
 def to_frame(frame: Any, frame_id: str = "camera", intensity: IntensityRange | None = None) -> Frame:
-    """A dv.Frame, stamped at the middle of its exposure, which is when the picture was."""
+    """A dv.Frame, stamped at the middle of its exposure."""
     exposure = frame.exposure // timedelta(microseconds=1)
     image = frame.image
     image = cv2.cvtColor(image, cv2.COLOR_BGRA2BGR) if image.shape[2:] == (4,) else image.copy()

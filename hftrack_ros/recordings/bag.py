@@ -32,9 +32,9 @@ from hftrack_ros.recordings.images import (
 from hftrack_ros.recordings.span import Span
 from hftrack_ros.recordings.storage import Storage
 
-_STAMPS_COMPARED = 3  # images of a topic; if they all have one stamp, it is none
+_STAMPS_COMPARED = 3  # If this many first images have the same stamp, their publisher sets none.
 _EVENTS_AHEAD = SECOND // 5  # of events that are played before the frame at a later start
-_MAX_HELD = 2000  # messages, while those are awaited
+_MAX_HELD = 2000  # messages that are held back while those images are awaited
 
 
 class Bag(Recording):
@@ -62,7 +62,7 @@ class Bag(Recording):
             counts.update({(topic.name, topic.msgtype): topic.messages for topic in part.topics()})
         self._topics = [Topic(*key, count) for key, count in sorted(counts.items())]
         if not self._topics:
-            list(self.messages())  # names the damage, if that is the cause
+            list(self.messages())  # This raises an error that names the damage, if there is any.
             raise HftrackError(f"{path}: the bag holds no messages")
         self.has_frames = bool(image_topic) or any(topic.msgtype in IMAGE_TYPES for topic in self._topics)
         self.has_events = bool(events_topic) or any(is_event_type(topic.msgtype) for topic in self._topics)
@@ -181,7 +181,9 @@ class Bag(Recording):
         # A video's parameter sets may come as messages of their own, under the first picture's stamp.
         unset = len(set(stamps)) == 1 < len(stamps) and (not any(stamps[0]) or topic.msgtype == IMAGE)
         if unset:
-            self.tell(f"the images on {topic.name} all have one stamp, so the bag's recording times are used")
+            self.tell(
+                f"the images on {topic.name} all have the same stamp, so the bag's recording times are used"
+            )
         for message in chain(held, messages):
             if unset and message.topic == topic.name and len(data := bytearray(message.data)) >= at + 8:
                 order = "<" if self._ros1 or data[1] else ">"
@@ -236,7 +238,7 @@ class Bag(Recording):
         for message in messages:
             try:
                 if is_event_type(message.msgtype) and message.msgtype not in PACKED_TYPES:
-                    packet = decoder.decode(message.data)  # far faster
+                    packet = decoder.decode(message.data)  # This is much faster than rosbags.
                     data = event_array.encode(packet.events, packet.size, packet.stamp, packet.frame_id)
                 else:
                     data = bytes(store.ros1_to_cdr(message.data, message.msgtype))

@@ -44,7 +44,7 @@ class BareVideo(Video):
             self._period = round(SECOND / rate)
         elif self.codec in ("h264", "hevc"):
             self.tell(
-                f"no frame rate was found in it, so {SECOND / self._period:g} frames a second are taken"
+                f"no frame rate was found in it, so {SECOND / self._period:g} frames a second are assumed"
             )
 
     def _stated_rate(self) -> float | None:

@@ -1,4 +1,4 @@
-"""Check that a video file's parts chain up. OpenCV says nothing of a hole or a missing end."""
+"""Checks the structure of a video file, because OpenCV does not report a hole or a missing end."""
 
 import mmap
 from collections.abc import Iterator

@@ -61,7 +61,7 @@ def stamped_images(
         if found := _listed(listing, files, unit, tell):
             return found
         if listing.name in _LISTS or listing.name == "images.txt":
-            tell(f"{listing.name} is not used, because it is no list of these images' times")
+            tell(f"{listing.name} is not used, because it does not list these images' times")
     if (facts := outer / "seqinfo.ini").is_file():  # MOTChallenge's
         rate = re.search(r"(?m)^frameRate\s*=\s*([1-9]\d*\.?\d*)", facts.read_text(errors="replace"))
         if rate:

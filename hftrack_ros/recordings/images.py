@@ -80,11 +80,11 @@ class ImageDecoder:
     def decode(self, raw: Buffer, arrival: int | None = None) -> Frame:
         """The frame of a message that holds a whole picture. A bad or oversized one raises HftrackError."""
         if self._msgtype in (FFMPEG_PACKET, FOXGLOVE_VIDEO):
-            raise HftrackError(f"a {self._msgtype} is no whole picture")
+            raise HftrackError(f"a {self._msgtype} is a packet of a video, and not a whole image")
         seconds, nanoseconds, frame_id, *fields, size = self._reader.read(raw)
         stamp, data = seconds * SECOND + nanoseconds, self._reader.array(raw, size)
         if 0 < stamp < self._stamp - SECOND // 10:
-            self._intensity = IntensityRange(self._bits)  # each loop of a bag looks alike
+            self._intensity = IntensityRange(self._bits)  # Each loop of a bag is scaled alike.
         self._stamp = stamp
         if self._msgtype == IMAGE:
             image = self._unpack(data, *fields)
@@ -185,7 +185,9 @@ class ImageDecoder:
         try:
             return convert_color(pixels, encoding, "bgr8")
         except cv2.error as error:
-            raise HftrackError(f"{pixels.shape[1]}x{pixels.shape[0]} is no size for {encoding}") from error
+            raise HftrackError(
+                f"{pixels.shape[1]}x{pixels.shape[0]} is not a valid size for {encoding}"
+            ) from error
 
 
 def _view(

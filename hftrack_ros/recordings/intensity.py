@@ -8,9 +8,9 @@ import numpy as np
 
 _SAMPLES = 4096  # pixels of a frame that are looked at, at least
 _OUTLIERS = 0.005  # the share of those that is ignored at each end
-_RECENT = 5  # frames; it takes most of these to move the range
+_RECENT = 5  # frames, of which most must agree before the range moves
 _MEMORY = 150  # frames for which a level stays in the range after it was last seen
-_RATE = 0.1  # the share of its way that the range moves in a frame
+_RATE = 0.1  # the share of the remaining distance that the range moves in a frame
 _MARGIN = 0.05  # of a stretched range, on each side
 
 
@@ -45,7 +45,7 @@ class IntensityRange:
         ignored = int(len(sample) * _OUTLIERS + 0.5)
         sample = sample[ignored : len(sample) - ignored]
         low, high = int(sample[0]), int(sample[-1])
-        if low == high and low in (0, 2**16 - 1):  # a blank frame says nothing
+        if low == high and low in (0, 2**16 - 1):  # A blank frame does not show the range.
             return np.array([0, 2**16]) if self._range is None else self._range
         # Cameras that fill the top of the word, as a DAVIS does, leave its lowest bits zero.
         telling = low < high >= 2**10
@@ -53,7 +53,7 @@ class IntensityRange:
         self._recent.extend([(low, high, top_aligned)] * (1 if self._recent else _RECENT))
         low, high, self._top_aligned = map(median_low, zip(*self._recent, strict=True))
         if self._range is not None and not self._range[0] <= (low + high) / 2 <= self._range[1]:
-            self._range = None  # too far to creep, as after a thermal camera's recalibration
+            self._range = None  # The range jumps, as after a thermal camera's recalibration.
             self._seen.clear()
         self._seen.append((low, high))
         lows, highs = zip(*self._seen, strict=True)

@@ -9,7 +9,7 @@ from hftrack_ros.events.types import Frame
 from hftrack_ros.recordings.h264_headers import FrameNumbers
 
 _MAX_DELAY = 32  # packets; the codecs give a picture back within 16
-_MAX_SKIPPED = 300  # packets that are held in the hope of a key frame, which would save decoding them
+_MAX_SKIPPED = 300  # packets that are held back, since a key frame after them saves decoding them
 _MAX_SETTINGS = 4096  # bytes of earlier parameter sets that a new one is added to
 _UNIT = re.compile(b"\0\0\1(.)", re.DOTALL)  # a start code, and the first byte of the unit's header
 

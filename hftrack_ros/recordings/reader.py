@@ -24,7 +24,7 @@ from hftrack_ros.recordings.video import Video
 if TYPE_CHECKING:
     from hftrack_ros.recordings.event_files.base import EventFile
 
-# By their first bytes: kinds that are not read, and what to do.
+# By their first bytes: formats that are not read, and what to do about each.
 _FOREIGN = {
     rb"#!AER-DAT[123]": "is AEDAT 1, 2 or 3, and only aedat4 is read: "
     "convert it with the converter in iniVation's DV",
@@ -127,9 +127,7 @@ def _open_folder(path: Path, camera: str, bits: int, max_megapixels: float, unit
         )
     elif file:
         if not (events := _open_events(file, camera, bits, max_megapixels, units)):
-            raise HftrackError(
-                f"{file}: is no kind of event file; the manual lists the formats that can be read"
-            )
+            raise HftrackError(f"{file}: is not an event file in a known format; the manual lists those")
         events.path, events.folder_layout = layout.root, layout
         if frames:
             events.add_frames(frames)

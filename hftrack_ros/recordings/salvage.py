@@ -1,4 +1,4 @@
-"""Read a bag file from its start, without the index that a crash or a cut-short copy has cost it."""
+"""Read a bag file from its start, if a crash or an incomplete copy has left it without an index."""
 
 import bz2
 import struct

@@ -18,7 +18,7 @@ from hftrack_ros.recordings.intensity import IntensityRange
 from hftrack_ros.recordings.packet_video import codec_of
 from hftrack_ros.recordings.pictures import DEFAULT_RATE, opencv_path
 
-_TEXT = int.from_bytes(b"ansi", "little")  # FFmpeg plays a text file as a film of its letters
+_TEXT = int.from_bytes(b"ansi", "little")  # FFmpeg opens a text file as a video of its letters.
 _GREY_16 = b"Y1\0\x10"
 # By FFmpeg's tag, the other grey formats of over 8 bits: little-endian, then big-endian.
 _DEEP = {b"Y1\0%c" % bits for bits in (10, 12, 14)} | {b"%c\x001Y" % bits for bits in (10, 12, 14, 16)}
@@ -71,7 +71,11 @@ class Video(Recording):
         try:
             if not capture.isOpened() or capture.get(cv2.CAP_PROP_FOURCC) == _TEXT:
                 fault = self.path.stat().st_size and container_fault(self.path)
-                cause = f"is damaged, and cannot be opened: {fault}" if fault else "is no kind of recording"
+                cause = (
+                    f"is damaged, and cannot be opened: {fault}"
+                    if fault
+                    else "is not a recording in a known format"
+                )
                 raise HftrackError(f"{self.path}: {cause}; the manual lists the formats that can be read")
             yield capture
         finally:
@@ -81,7 +85,7 @@ class Video(Recording):
         intensity, count, first, stamp = IntensityRange(self._bits), 0, 0, -self._period
         with closing(self._deep(reading) if self._format in _DEEP else self._pictures(reading)) as pictures:
             for image, stated in pictures:
-                # A bare stream has no times, and joined ones start again. Damage only swaps a few.
+                # A bare stream has no times, joined ones start again, and damage can swap a few frames.
                 step = MILLISECOND if stated > max(stamp - SECOND // 2, 0) else self._period
                 stamp, count = stated if stated > stamp else stamp + step, count + 1
                 first = stamp if count == 1 else first
@@ -137,7 +141,7 @@ class Video(Recording):
         return sorted(stamps), malformed
 
     def _shortfall(self, count: int, first: int, last: int, skipped: int) -> list[str]:
-        """The stated count may be a guess, or include frames that an edit hides. The packets decide."""
+        """The damage, if frames are missing. The stated count may be a guess, so the packets are counted."""
         read = f"{count + skipped} of its {self.frame_count} frames can be read" if self.frame_count else ""
         fault = container_fault(self.path)
         if not fault:
@@ -152,7 +156,7 @@ class Video(Recording):
         return ["; ".join(filter(None, [f"{self.path}: is damaged: {fault}", read]))] if fault else []
 
     def _deep(self, reading: Reading) -> Pictures:
-        """OpenCV would give only the highest 8 bits of these."""
+        """Grey frames of over 8 bits, of which OpenCV would give only the highest 8."""
         import av
 
         try:

@@ -255,7 +255,7 @@ def test_a_rig_with_two_sensors_needs_its_parameters(tmp_path):
             bag.events(Events([stamp - 10**6], [60], [1], [1]), (64, 64), stamp)
             bag.frame(picture(0), stamp)
     texts(tmp_path, {"groundtruth.txt": BOX * 3, "topics.txt": "/image\n/events\n"})
-    with pytest.raises(HftrackError, match="no frame got events"):
+    with pytest.raises(HftrackError, match="no frame has events"):
         list(open_dataset(tmp_path)[0].stream())
     texts(tmp_path, {"params.YML": "/**: {ros__parameters: {homography: [1, 0, -20, 0, 1, 0, 0, 0, 1]}}"})
     assert columns(open_dataset(tmp_path)[0]) == [[40]] * 3

@@ -84,7 +84,7 @@ def test_a_table_as_people_save_it(tmp_path, text):
         ("frame,x,y\n", "must name x, y, w, h"),
         ("frame,x,y,w,h\n0,5,5,5,9,9\n", "line 2: expected frame,x,y,w,h"),
         ("t,x,y,w,h\n99000000,5,5,9,9\n", "`t` in microseconds"),
-        (HEADER + "0,0,1,5,5,9,9,0.1,lost\n", "no box that counts"),
+        (HEADER + "0,0,1,5,5,9,9,0.1,lost\n", "no usable box"),
     ],
 )
 def test_a_bad_table_is_named(tmp_path, text, message):
@@ -168,7 +168,7 @@ def test_fe108_is_split_by_its_list_or_refused(tmp_path):
     with pytest.raises(HftrackError, match="has no train split, only test"):
         names("train")
     (tmp_path / "test.txt").unlink()
-    with pytest.raises(HftrackError, match="nothing says which of its 3 videos"):
+    with pytest.raises(HftrackError, match="no list says which of its 3 videos"):
         names("train")
 
 

@@ -127,7 +127,7 @@ def test_compressed_images(suffix, format, encoding):
         ({"width": 50000, "height": 50000}, "max_megapixels"),
         ({"encoding": "h264"}, "'h264' is not supported"),
         ({"encoding": "32FC1"}, "not a picture"),
-        ({"encoding": "yuyv", "width": 15}, "no size for yuyv"),
+        ({"encoding": "yuyv", "width": 15}, "not a valid size for yuyv"),
     ],
 )
 def test_bad_images_are_named(fields, cause):

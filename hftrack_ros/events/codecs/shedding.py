@@ -1,4 +1,4 @@
-"""Shed a flood of evt3 or libcaer_cmp events before they are decoded, when that is still cheap."""
+"""Drops a share of a burst of evt3 or libcaer_cmp events before they are decoded, while that is cheap."""
 
 import math
 from functools import cache
@@ -48,11 +48,11 @@ class Shedder:
         if last is not None and now is not None and now >= last:
             self._last_allowed = self._budget * max(now - last, MILLISECOND) / 1000
         else:
-            self._pattern = 0  # each loop of a bag goes alike
+            self._pattern = 0  # Each loop of a bag drops the same events.
 
 
 def compile_shedding(words: np.ndarray, dialect: Dialect) -> None:
-    """Compile the loops now, and not in the first flood."""
+    """Compile the loops now, and not in the first burst."""
     total_events(words, dialect.yields)
     _thin(words, dialect.spared, dialect.single, _patterns(1), 0, np.empty_like(words))
 

@@ -70,7 +70,7 @@ class NumpyFile(ColumnFile):
             self._fields = columns
         else:
             raise HftrackError(
-                f"{self.file}: is no array of events: it has neither fields nor columns t, x, y, p"
+                f"{self.file}: is not an array of events: it has neither fields nor columns t, x, y, p"
             )
 
     def _columns(self, reading: Reading) -> Columns:

@@ -22,7 +22,7 @@ _SENSORS = ((128, 128), (240, 180), (304, 240), (346, 260), (320, 320), (640, 48
 _FOR_SIZE = 2**21  # events that are looked at, where the file does not give the sensor's size
 _ONE_STRAY_IN = 10_000  # events, at the most, may lie a pixel or two outside a sensor whose size is guessed
 _RECTIFIED = 0.1  # the share of a side by which removing a lens's distortion may move events off the sensor
-_JUMP = SECOND // 4  # a step back in time that is no longer a sensor's own disorder
+_JUMP = SECOND // 4  # A larger step back in time means that the clock has started again.
 _MAX_JUMPS = 100  # in a block
 
 
@@ -41,7 +41,7 @@ class EventFile(Recording):
 
     has_events = True
     size: tuple[int, int] | None = None  # of the sensor, if the file gives it
-    least_size = (1, 1)  # else the usual one in files of this layout
+    least_size = (1, 1)  # the usual size in files of this layout, for one that gives none
     may_be_rectified = False  # True for formats that programs write, and not cameras
 
     def __init__(self, path: Path) -> None:
@@ -146,7 +146,7 @@ class EventFile(Recording):
                 self._guess = frame.size
             else:
                 self._guess = _sensor_for(_both(extent, self.least_size))
-                self.tell("the sensor's size is not given, so {}x{} is taken".format(*self._guess))
+                self.tell("the sensor's size is not given, so {}x{} is assumed".format(*self._guess))
         return self._guess
 
 

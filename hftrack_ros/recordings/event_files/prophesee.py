@@ -77,7 +77,7 @@ class _WordFile(EventFile):
                 if len(data) % self._word.itemsize:
                     self._damaged(reading, "it is cut short")
                 if bytes(4096) in data:
-                    self._damaged(reading, "part of it is blank")
+                    self._damaged(reading, "part of it is blank (all zeros)")
                 yield np.frombuffer(data, self._word, len(data) // self._word.itemsize)
 
 
@@ -109,7 +109,7 @@ class RawFile(_WordFile):
             if starting:  # a recording begins in mid-stream, with columns whose row went before it
                 events, starting = events[(events.x < MAX_SIDE) & (events.y < MAX_SIDE)], not len(highs)
             if unknown:
-                self._damaged(reading, "some of its words mean nothing")
+                self._damaged(reading, "some of its words are of no known type")
             yield Block(events, triggers)
 
 
@@ -125,7 +125,7 @@ class DatFile(_WordFile):
             raise HftrackError(f"{path}: is damaged: it is cut short in its header")
         if marks[0] not in _DAT_KINDS or marks[1] != _DAT_EVENT.itemsize:
             raise HftrackError(
-                f"{path}: is a Prophesee .dat file, but not of CD events: give the one in _cd.dat"
+                f"{path}: is a Prophesee .dat file, but not of CD events: give the _cd.dat file"
             )
         super().__init__(path, header, start + 2, _DAT_EVENT)
         # Bits of x and of y, and the bit of the polarity.
