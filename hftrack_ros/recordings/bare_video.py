@@ -79,7 +79,7 @@ class BareVideo(Video):
                         )
                 except HftrackError:
                     frames = []
-                    if started:
+                    if number or bytes(packet or b"").startswith(b"\0\0"):  # It may begin in mid-unit.
                         reading.damage.append(f"{self.path}: is damaged or cut short at frame {number}")
                 if frames and not started and video.unusable:
                     self.tell(f"its first {video.unusable} frames come before a key frame")

@@ -58,6 +58,10 @@ def test_a_cut_and_a_missing_key_frame_show_in_a_bare_stream(tmp_path):
     assert numbers(found.frames) == list(range(14)) and "cut short at frame 14" in found.damage
     found = contents(bare(tmp_path / "hole.h264", sent[:10] + sent[11:]))
     assert numbers(found.frames) == [*range(10), *range(20, 30)] and "at frame 10" in found.damage
+    found = contents(bare(tmp_path / "first.h264", [(sent[0][0][:-300], 0), *sent[1:]]))
+    assert numbers(found.frames) == list(range(10, 30)) and "at frame 0" in found.damage
+    found = contents(bare(tmp_path / "late.h264", [(sent[4][0][99:], 4), *sent[5:]]))
+    assert (numbers(found.frames), found.damage) == (list(range(10, 30)), "")
 
 
 @pytest.mark.parametrize(("lost", "kept"), [(10, range(10)), (14, range(14))])
