@@ -65,3 +65,8 @@ def share_inside(a: Box, b: Box) -> float:
     """The share of the first box's area that lies in the second."""
     shared = overlap(a, b)
     return shared * (a.w * a.h + b.w * b.h) / (1 + shared) / (a.w * a.h)
+
+
+def blend(a: Box, b: Box, share: float) -> Box:
+    """The box that lies this share of the way from the first to the second."""
+    return Box(*(first + share * (second - first) for first, second in zip(a, b, strict=True)))

@@ -105,7 +105,7 @@ class _Player:
             labelled = number < len(truth)
             yield Showing(
                 *(self._sequence, self._name, number, self._stamp),
-                image if self._sequence.footage.has_frames else None,
+                image if self._sequence.footage.has_frames and condition.shows_frames else None,
                 (image.shape[1], image.shape[0]),
                 self._events(number, image, seen.events),
                 truth.boxes[number] if labelled else np.full(4, np.nan),

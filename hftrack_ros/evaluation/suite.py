@@ -99,6 +99,8 @@ class Suite:
         if specs[0].together and (conditions != ["clean"] or any(spec.model in PEERS for spec in specs)):
             raise HftrackError("--together takes no peer, and no condition but clean")
         needs_events, all_events = (which(spec.uses_events for spec in specs) for which in (any, all))
+        if not all_events and not all(CONDITIONS[name].shows_frames for name in conditions):
+            raise HftrackError("the events condition takes event models alone, such as hftrack-small")
         for sequence in sequences:
             if not sequence.has_events and sequence.recorded_events and needs_events:
                 raise HftrackError(

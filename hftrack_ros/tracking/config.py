@@ -34,6 +34,8 @@ class MotionConfig:
     far_cost: float = 3.0  # of turning up anywhere, at first
     late_far_cost: float = 0.8  # the same once the target has been missing for a while
     far_time: float = 0.4  # how long that takes
+    astray_fades: bool = False
+    weak_size: bool = False
     leap: float = 0.8  # the offset past which a box has left the object that it was on
 
 
@@ -42,6 +44,7 @@ class TrustConfig:
     """When a box is sure enough to learn from, and how long the confidence remembers trouble."""
 
     firm_score: float = 0.35  # a measurement under it is weak
+    twin: float = 0.6
     sure_score: float = 0.42
     colour_jump: float = 0.15  # a change of colour past it delays learning
     found_shortfall: float = 0.07  # how far under the usual score a target that turns up elsewhere may be
@@ -66,6 +69,10 @@ class MatcherConfig:
     distractor_cost: float = 2.0  # of a box that is known to be on something else
     distractor_time: float = 0.7  # for how long an unseen one is kept
     lookalike_share: float = 0.7  # of a find's score, that something beside the target must have had
+    carry_beside: float = 0.0
+    astray_weak: float = 0.0
+    crossing_time: float = 0.0
+    crossing_learns: bool = True
     swerve: float = 0.5  # the offset from which a box may have slipped onto a passer-by
     leap_colour: float = 5.0
     carry_time: float = 0.05  # the network looks again in the frame after this long without it
@@ -96,11 +103,18 @@ class GuideConfig:
     least_side: float = 90.0  # pixels across it
     memories: int = 3
     good_quality: float = 0.6  # a mask is remembered, and can move the track, from this quality
-    good_presence: float = 0.8  # and this presence
-    track_weight: float = 0.0  # how much a mask's overlap with the track's box counts beside its quality
+    good_presence: float = 0.97  # and this presence. The network gives 0.8 to a crop of any other video
+    kept_presence: float = 0.9
+    track_weight: float = 0.2  # how much a mask's overlap with the track's box counts beside its quality
     agreement: float = 0.45  # the IoU from which guide and track are on one object
-    box_share: float = 0.5  # the guide's share in the box where they agree
-    follow_score: float = 0.35
+    inside: float = 0.7
+    growth: float = 1.1
+    off_quality: float = 0.6
+    box_share: float = 0.35  # the guide's share in the box where they agree
+    shift_rate: float = 0.7
+    shape_rate: float = 0.4
+    steady: float = 0.6
+    extent: float = 1.0
     stale_time: float = 0.7  # after it an answer no longer counts for the confidence
 
 

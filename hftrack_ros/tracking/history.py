@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
+from hftrack_ros.core.boxes import Box
 from hftrack_ros.tracking.config import TrustConfig
 from hftrack_ros.tracking.cues import Cues
 from hftrack_ros.tracking.measurement import Measurement
@@ -52,7 +53,7 @@ class History:
         self._run, self._trouble = _Run(first_share=1.0, seconds=1.0), _Trouble()
         self._usual, self._sure_trouble = _Run(steps=2, score=_USUAL_SCORE), _Trouble()
         self._weak = 0.0  # seconds since the last firm measurement
-        self._dip = 0.0
+        self._dip = self._stranger = 0.0
 
     @property
     def usual_score(self) -> float:
@@ -73,36 +74,27 @@ class History:
     def miss(self, seconds: float) -> None:
         self._weak += seconds
 
-    def begin_run(
-        self, found: Measurement, looks: Appearance, trajectory: Trajectory, bounds: tuple[int, int]
-    ) -> None:
+    def begin_run(self, box: Box, looks: Appearance, trajectory: Trajectory) -> None:
         """The box is on an object that it was not seen to move to."""
-        config, box, trouble = self._config, found.box, replace(self._sure_trouble)
+        config, trouble, scene = self._config, replace(self._sure_trouble), looks.scene * trajectory.cut
         offset = 0.0 if looks.alone else min(trajectory.course.offset(box), 10.0)
         trouble.gap = max(
             trouble.gap, math.log1p(min(trajectory.unsure_time, config.fade_time) / config.brief_time)
         )
         trouble.leap = max(trouble.leap, math.log1p(offset))
-        trouble.scene = max(trouble.scene, looks.scene)
+        trouble.scene = max(trouble.scene, scene)
         trouble.exit = max(trouble.exit, trajectory.has_exited)
-        far = (trajectory.strays(box) and not looks.alone) or looks.scene > config.new_scene
-        inland = trajectory.has_exited and box.margin(bounds) > _ENTRY * box.size
+        far = (trajectory.strays(box) and not looks.alone) or scene > config.new_scene
+        inland = trajectory.has_exited and box.margin(trajectory.bounds) > _ENTRY * box.size
         self._run, self._trouble, self._weak = _Run(found=True, far=far, inland=inland), trouble, 0.0
         self._dip = 0.0
 
-    def see(
-        self,
-        seconds: float,
-        found: Measurement,
-        looks: Appearance,
-        trajectory: Trajectory,
-        bounds: tuple[int, int],
-    ) -> Cues:
+    def see(self, seconds: float, found: Measurement, looks: Appearance, trajectory: Trajectory) -> Cues:
         """Takes a step's measurement, before the trajectory does."""
         config, score = self._config, found.quality
         firm = score >= config.firm_score
         if trajectory.leaps(found.box) or (firm and self._weak > config.brief_time):
-            self.begin_run(found, looks, trajectory, bounds)
+            self.begin_run(found.box, looks, trajectory)
         self._weak = 0.0 if firm else self._weak + seconds
         run, usual, trouble = self._run, self._usual, self._trouble
         run.steps, run.seconds = run.steps + 1, run.seconds + seconds
@@ -123,6 +115,8 @@ class History:
         self._dip = max(self._dip * math.exp(-seconds / 0.8), dip)
         trouble.crossing = max(trouble.crossing, math.sqrt(dip * looks.rival))
         trouble.crowd = max(trouble.crowd, looks.rival > 0)
+        unlike = 0.0 if looks.alone else max(abs(usual.pace - run.pace) - 1, 0.0)
+        self._stranger = min(run.stranger * (1 + 2 * unlike * run.found), 1.0)
         return Cues(
             score=run.score,
             first_score=run.score * (1.0 if run.first_share is None else run.first_share),
@@ -132,7 +126,7 @@ class History:
             gap=trouble.gap,
             leap=trouble.leap,
             scene=trouble.scene,
-            stranger=max(run.stranger, run.inland, trouble.stranger),
+            stranger=max(self._stranger, run.inland, trouble.stranger),
             exit=trouble.exit,
             crossing=trouble.crossing,
             stop=0.0
@@ -144,15 +138,15 @@ class History:
             dip=self._dip,
         )
 
-    def is_sure(self, score: float, unsure_time: float, confirmed: bool) -> bool:
-        """Whether to learn from the step just seen. The guide may have `confirmed` its object.
+    def is_sure(self, score: float, unsure_time: float, confirmations: int) -> bool:
+        """Whether to learn from the step just seen. The guide may have confirmed its object.
 
         Whatever is learned will score well from then on, so a find must first score much as the target did.
         """
         config, run, usual = self._config, self._run, self._usual
-        if score < config.sure_score or max(run.stranger, run.inland) > 0.5:
+        if score < config.sure_score or max(self._stranger, run.inland) > config.twin:
             return False
-        if confirmed:
+        if confirmations > run.far:
             return True
         if run.found and run.seconds < config.brief_time:
             return False
@@ -166,7 +160,7 @@ class History:
         """The step just seen was sure. Nothing else changes what is usual, or lets trouble fade."""
         config, run, usual = self._config, self._run, self._usual
         kept = math.exp(-seconds / config.fade_time)
-        self._trouble.stranger = max(self._trouble.stranger, run.stranger)
+        self._trouble.stranger = max(self._trouble.stranger, self._stranger)
         self._trouble = _Trouble(*(kept * each for each in vars(self._trouble).values()))
         self._sure_trouble, run.found, run.far = replace(self._trouble), False, False
         usual.steps += 1

@@ -40,10 +40,12 @@ class Target:
     confidence: float = field(default=1.0, compare=False)
     # What the confidence was worked out from; None where the target was not seen.
     cues: Cues | None = field(default=None, compare=False, repr=False)
-    # Whether the box was left in place because the frame is dark and the events show no motion.
+    # Whether the box was left in place because nothing could be seen: no light, and no motion.
     held: bool = field(default=False, compare=False, repr=False)
     # The guide's newest mask, moved with the box. None without the guide, and while the target is not seen.
     mask: Mask | None = field(default=None, compare=False, repr=False)
+    # Whether the box has come to another place without being seen to move there.
+    leapt: bool = field(default=False, compare=False, repr=False)
 
     @property
     def velocity(self) -> tuple[float, float]:

@@ -1,15 +1,17 @@
 """One target, in frames, in the dark or on events alone: it takes its sources' measurements."""
 
 from collections import deque
+from dataclasses import replace
 
 from hftrack_ros.core.boxes import Box, overlap
 from hftrack_ros.core.masks import Mask
 from hftrack_ros.engines.guide.base import GuideEngine
 from hftrack_ros.events.types import SECOND
+from hftrack_ros.selection.reticle import Reticle
 from hftrack_ros.tracking.association import Offer
 from hftrack_ros.tracking.confidence import Confidence
 from hftrack_ros.tracking.config import TrackingConfig
-from hftrack_ros.tracking.context import Context
+from hftrack_ros.tracking.context import Context, SharedImage
 from hftrack_ros.tracking.cues import Cues
 from hftrack_ros.tracking.history import History
 from hftrack_ros.tracking.measurement import Measurement, Observation
@@ -26,6 +28,7 @@ from hftrack_ros.tracking.target import State, Target
 from hftrack_ros.tracking.trajectory import Trajectory
 
 _PAST_STEPS = 256  # whose boxes are kept, for a correction that names an earlier frame
+_LEAST_SIDE = 8.0  # pixels of the box that the sources are given
 _SHARED_OBJECT = 0.35  # the IoU from which two boxes cannot both be tracking
 
 
@@ -44,17 +47,20 @@ class Track:
     ) -> None:
         observation = context.observation
         self.id, self.box, self.stamp, self._config = id, box, observation.stamp, config
+        self._drawn = box
+        self._given = box = box if context.image.from_events else _with_room(box)
         self._trajectory = Trajectory(box, observation.bounds, config.motion)
         self._history = History(config.trust)
         self._events, self._visibility = events, Visibility.CLEAR
-        self._matcher = MatcherSource(box, context, config) if not events or events.uses_matcher else None
+        self._matcher: MatcherSource | None = None
         self.adviser: Adviser | None = None
-        if guide:
-            source = GuideSource(guide, Look(context.image.kept, self.stamp, box), mask, config.guide)
-            self.adviser = Adviser(source, Moment(context, box, 1.0, True, box), self._move, config.guide)
+        self._guide, self._context = guide, context
+        self._start_sources(box, mask, context)
+        reticle = Reticle(context.image.pixels, box)
+        self._reticle = (reticle, context.keep()) if reticle.is_possible else None  # with the first step
         self._verdict = Verdict()
         self._past = deque([(self.stamp, box)], _PAST_STEPS)
-        self._seconds, self._score, self._held = 0.0, 1.0, False
+        self._seconds, self._score, self._held, self._leapt = 0.0, 1.0, False, False
         self._cues: Cues | None = None
 
     @property
@@ -75,7 +81,7 @@ class Track:
         """This track corrects another: it keeps the guide's first memory, and shuns the other's object."""
         if self.adviser and wrong.adviser:
             self.adviser.source.anchors = wrong.adviser.source.anchors[:1]
-        _, box = min(wrong._past, key=lambda past: abs(past[0] - self.stamp))
+        box = wrong._box_at(self.stamp)
         if (
             self._matcher
             and wrong._verdict.state is not State.LOST
@@ -93,6 +99,7 @@ class Track:
 
     def measure(self, context: Context) -> Measuring[list[Offer]]:
         """What the matcher and the events offer, each with its likelihood."""
+        context = self._context = self._without_reticle(context)
         trajectory, found, self._held = self._trajectory, [], False
         poor = self._visibility is not Visibility.CLEAR and context.observation.events is not None
         if not self._matcher and self._events and self._events.uses_matcher:  # the first light on the target
@@ -113,16 +120,23 @@ class Track:
 
     def correct(self, found: Measurement | None, context: Context) -> None:
         """Takes the measurement that association has given this track."""
-        trajectory, history, seconds = self._trajectory, self._history, self._seconds
+        trajectory, history, seconds, context = self._trajectory, self._history, self._seconds, self._context
         self._score, self._cues, sure = found.quality if found else 0.0, None, False
-        leapt = found is not None and trajectory.leaps(found.box)
+        self._leapt = found is not None and trajectory.leaps(found.box)
+        firm = self._score >= self._config.trust.firm_score
         if found:
             looks = self._matcher.review(found.box) if self._matcher else Appearance()
-            cues = history.see(seconds, found, looks, trajectory, context.observation.bounds)
+            cues = history.see(seconds, found, looks, trajectory)
             self._cues = cues._replace(with_events=context.image.from_events)
-            trajectory.correct(found, history.usual_score, found.quality >= self._config.trust.firm_score)
-            confirmed = self.adviser is not None and self.adviser.confirms and not leapt
-            sure = history.is_sure(found.quality, trajectory.unsure_time, confirmed)
+            trajectory.correct(found, history.usual_score, firm)
+            advised = self.adviser and self.adviser.is_fresh and not self._leapt
+            sure = history.is_sure(
+                found.quality,
+                trajectory.unsure_time,
+                self.adviser.confirmations if self.adviser and advised else 0,
+            )
+            if looks.crossing and trajectory.unsure_time < self._config.matcher.crossing_time:
+                sure = False
         elif self._held:
             trajectory.move(self._past[-1][1])
         else:
@@ -132,26 +146,32 @@ class Track:
             trajectory.confirm()
             history.confirm(seconds)
         box = trajectory.box
-        if self._matcher and self._matcher.learn(found, box, sure, context, True) and self._events:
-            if self._visibility is Visibility.CLEAR:
-                self._events.learn(context.observation, box)
+        self._past.append((self.stamp, box))
+        if self._matcher and self._matcher.learn(found, box, sure, context) and self._events:
+            self._events.learn(context.observation, box)
         if self.adviser:
-            self.adviser.note(seconds, Moment(context, box, self._score, sure, trajectory.course.box), leapt)
+            self.adviser.note(
+                seconds,
+                Moment(context, box, trajectory.course.box, firm, sure, trajectory.astray),
+                self._leapt,
+            )
 
     def report(self, confidence: Confidence, neighbours: list[Box], settings: Settings) -> Target:
         """`neighbours` are the boxes of other tracks that have a better claim to their object."""
-        self.box, cues, adviser, mask = self._trajectory.box, self._cues, self.adviser, None
-        self._past.append((self.stamp, self.box))
+        box, cues, adviser, mask = self._trajectory.box, self._cues, self.adviser, None
         if adviser:
-            self.box, mask = adviser.refine(self.box), adviser.mask(self.box)
-            if cues and adviser.age < self._config.guide.stale_time:
+            box, mask = adviser.refine(box), adviser.mask(box)
+            if cues and adviser.is_fresh:
+                low, quality, presence, fit = adviser.support()
                 cues = cues._replace(
                     guided=True,
-                    guide=adviser.support,
-                    **dict(
-                        zip(("guide_low", "guide_quality", "guide_presence", "guide_overlap"), adviser.extra)
-                    ),
+                    guide_low=low,
+                    guide_quality=quality,
+                    guide_presence=presence,
+                    guide_overlap=fit,
+                    guide=min(adviser.confirmations, 2),
                 )
+        self.box = box if self._drawn == self._given else self._drawn.moved(self._given, box)
         chance = confidence.of(cues)
         if any(overlap(self.box, each) > _SHARED_OBJECT for each in neighbours):
             chance /= 2  # at most one of the two is right
@@ -160,22 +180,64 @@ class Track:
         region, scores = (shown.region, shown.scores) if shown else (None, None)
         mask = None if state is State.LOST else mask
         return Target(
-            self.id, self.box, self._score, state, region, scores, self.motion, chance, cues, self._held, mask
+            self.id,
+            self.box,
+            self._score,
+            state,
+            region,
+            scores,
+            self.motion,
+            chance,
+            cues,
+            self._held,
+            mask,
+            self._leapt,
         )
 
-    def _move(self, answer: Measurement, since: list[Context]) -> Box | None:
+    def _start_sources(self, box: Box, mask: Mask | None, context: Context) -> None:
+        config = self._config
+        if not self._events or self._events.uses_matcher:
+            self._matcher = MatcherSource(box, context, config)
+        if self._guide:
+            source = GuideSource(
+                self._guide, Look(context.image.kept, context.observation.stamp, box), mask, config.guide
+            )
+            self.adviser = Adviser(source, Moment(context, box, box), self._move, config.guide)
+
+    def _without_reticle(self, context: Context) -> Context:
+        """Once marks on the screen are found in the first box, the sources start again without them."""
+        if self._reticle is None or context.image.from_events:
+            return context
+        reticle, first = self._reticle
+        if reticle.watch(context.image.pixels, context.observation.camera_motion):
+            self._start_sources(
+                self._given,
+                None,
+                replace(first, image=SharedImage(lambda: reticle.remove(first.image.pixels))),
+            )
+        self._reticle = self._reticle if reticle.is_possible else None
+        return replace(context, image=SharedImage(lambda: reticle.remove(context.image.pixels)))
+
+    def _move(self, found: Measurement, since: list[Context], as_first: bool = False) -> Box:
         """Takes the guide's box of the first of these steps, and catches up. Gives the box in the last."""
-        trajectory, context = self._trajectory, since[-1]
-        box = (
-            self._matcher.catch_up(answer.box, since)
-            if self._matcher
-            else answer.box.moved(self._past[-len(since) + 1][1], trajectory.box)
-        )
+        trajectory = self._trajectory
+        if self._matcher:
+            box = self._matcher.catch_up(found.box, since, as_first)
+        else:
+            box = found.box.moved(self._box_at(found.stamp), trajectory.box)
         if self._events:
             self._events.move(box)
-        if trajectory.leaps(box) and trajectory.strays(box):
-            self._history.begin_run(
-                answer._replace(box=box), Appearance(), trajectory, context.observation.bounds
-            )
-        trajectory.move(box, trajectory.course.velocity)
+        self._leapt = trajectory.leaps(box)
+        if self._leapt and trajectory.strays(box):
+            self._history.begin_run(box, Appearance(), trajectory)
+        trajectory.move(box, trajectory.course.velocity if self._leapt else trajectory.filter.velocity)
         return box
+
+    def _box_at(self, stamp: int) -> Box:
+        """The box of the recent step that is nearest to a stamp."""
+        return min(self._past, key=lambda past: abs(past[0] - stamp))[1]
+
+
+def _with_room(box: Box) -> Box:
+    """The box, widened if it is tiny: the networks have seen nothing like that."""
+    return Box.at(*box.centre, max(box.w, _LEAST_SIDE), max(box.h, _LEAST_SIDE))

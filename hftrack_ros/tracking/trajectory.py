@@ -16,13 +16,13 @@ class Trajectory:
     """One filter follows the box. While that is not sure, a copy of it coasts on from the last sure box."""
 
     def __init__(self, box: Box, bounds: tuple[int, int], config: MotionConfig) -> None:
-        self._config, self._bounds, self.box = config, bounds, box
+        self._config, self.bounds, self.box = config, bounds, box
         self.last = box  # the step before's, moved with the camera
         self.filter = self.course = Prediction(box, config)
         self._missing = 0.0  # seconds without a firm measurement since the last sure box
         self._seconds = 0.0  # of this step
         self._camera_velocity = 0.0, 0.0
-        self._cut = False  # the camera's motion has gone unmeasured since the last sure box
+        self.cut = False  # the camera's motion has gone unmeasured since the last sure box
         self.astray = False  # the box has leapt away from the course
 
     @property
@@ -38,7 +38,7 @@ class Trajectory:
     @property
     def has_exited(self) -> bool:
         """Whether the course leads out of the image."""
-        return self.course.box.margin(self._bounds) <= 0
+        return self.course.box.margin(self.bounds) <= 0
 
     def motion(self, stamp: int, box: Box) -> Motion:
         """The filter in the image, with the camera's own motion."""
@@ -46,14 +46,14 @@ class Trajectory:
         return Motion(stamp, *box.centre, vx + across, vy + down, *self.filter.motion[5:])
 
     def predict(self, seconds: float, observation: Observation) -> None:
-        self._seconds, self._bounds, moved = seconds, observation.bounds, observation.camera_motion
-        (width, height), size = self._bounds, self.course.size
-        self._cut = self.course is not self.filter and (self._cut or moved is None)
+        self._seconds, self.bounds, moved = seconds, observation.bounds, observation.camera_motion
+        (width, height), size = self.bounds, self.course.size
+        self.cut = self.course is not self.filter and (self.cut or moved is None)
         if self.course is self.filter:
             self.course = copy(self.filter)
         self.filter.predict(seconds, moved, Box(0, 0, width, height))
         around_image = Box(-size, -size, width + 2 * size, height + 2 * size)
-        self.course.predict(seconds, None if self._cut else moved, around_image)
+        self.course.predict(seconds, None if self.cut else moved, around_image)
         x, y = self.box.centre
         to_x, to_y = (x, y) if moved is None else warp(moved, x, y)
         self._camera_velocity = (to_x - x) / seconds, (to_y - y) / seconds
@@ -85,12 +85,12 @@ class Trajectory:
             self.astray = self.strays(box)
             own.restart(box, (0.0, 0.0) if self.astray else self.course.velocity)
         roughness = 1 + config.weak_noise * max(1 - found.quality / usual_quality, 0)
-        own.correct(box, roughness, config.size_rate * found.quality * firm)
+        own.correct(box, roughness, config.size_rate * found.quality * (firm or config.weak_size))
         own.w, own.h = (
-            max(min(side, most), MIN_SIDE) for side, most in zip((own.w, own.h), self._bounds, strict=True)
+            max(min(side, most), MIN_SIDE) for side, most in zip((own.w, own.h), self.bounds, strict=True)
         )
-        self.box = Box.at(*Box(0, 0, *self._bounds).nearest(*box.centre), own.w, own.h)
-        if not firm:
+        self.box = Box.at(*Box(0, 0, *self.bounds).nearest(*box.centre), own.w, own.h)
+        if not firm or (self.astray and config.astray_fades):
             self.miss()
 
     def miss(self) -> None:

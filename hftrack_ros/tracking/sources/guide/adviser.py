@@ -1,129 +1,156 @@
 """What the guide's late answers mean for one track."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from hftrack_ros.core.boxes import Box, overlap, share_inside
+from hftrack_ros.core.boxes import Box, blend, overlap, share_inside
 from hftrack_ros.core.masks import Mask
 from hftrack_ros.tracking.config import TICK, GuideConfig
 from hftrack_ros.tracking.context import Context
 from hftrack_ros.tracking.measurement import Measurement
-from hftrack_ros.tracking.sources.guide.source import GuideSource, Look
+from hftrack_ros.tracking.sources.guide.source import GuideSource, Look, is_good
 
 _CATCH_UP_STEPS = 4  # that are kept while an answer is awaited
+_PATIENCE = 4  # answers in a row without the target, after which the guide looks less often
+_UNIT = Box(0, 0, 1, 1)
 
 
 class Moment(NamedTuple):
-    """A step of the track."""
+    """One step of the track."""
 
     context: Context
     box: Box
-    score: float
-    sure: bool
     course: Box  # where the target was heading when it was last sure
+    firm: bool = True
+    sure: bool = True
+    astray: bool = False  # the box has leapt away from the course
+
+
+class Move(Protocol):
+    def __call__(self, found: Measurement, since: list[Context], as_first: bool = False) -> Box:
+        """Puts the track on a box of the first of these steps, and gives its box in the last."""
 
 
 class Adviser:
-    """The track `note`s each step. The schedule then may `ask` the guide, and later `take` its answer."""
+    """The track `note`s each step. The schedule may then `ask` the guide, and later `take` its answer."""
 
-    def __init__(
-        self,
-        source: GuideSource,
-        first: Moment,
-        move: Callable[[Measurement, list[Context]], Box | None],
-        config: GuideConfig,
-    ) -> None:
+    def __init__(self, source: GuideSource, first: Moment, move: Move, config: GuideConfig) -> None:
         self.source, self._move, self._config = source, move, config
         self._now = self._asked = first
-        self._since: list[Context] | None = None  # from the look that is under way to the present
+        self._since: list[Context] = []  # the steps from the look that is under way to the present
+        self._leapt = False  # since that look
+        self._cut_off = first.box.margin(first.context.observation.bounds) < 1  # a part may be out of view
+        self._shift = _UNIT  # where the box should be, in its own widths and heights
+        self._misses = 0
+        self._agreed: tuple[Box, Measurement] | None = None  # the track's box, and the answer that was on it
+        self.confirmations = 0  # good answers in a row on the track's object
         self.waited = 0.0  # seconds since the last look began
-        self.age = math.inf  # the same for the look that was last answered
-        self.support = 0.0  # from -1 to 1: how firmly that answer denies or confirms the box
-        self._seen: tuple[Box, Measurement] | None = None  # the track's box then, and the answer that agreed
-        self._leapt, self._misses = False, 0
-        self.extra = (0.0, 0.0, 0.0, 0.0)
-        self.log = None
+        self._age = math.inf  # the same for the look that was last answered
+        self.low = 0.0
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether the guide has answered lately."""
+        return self._age < self._config.stale_time
 
     @property
     def urgency(self) -> float:
         """How overdue a look is. It is due from 1 on."""
         if self.source.prompt:
             return math.inf
-        well = self._now.sure and self.support > 0
-        return (self.waited + TICK) / (self._config.rest if well else self._config.lag / 2)
+        well = self._now.sure and self.confirmations > 0
+        calm = well or self._misses > _PATIENCE
+        return (self.waited + TICK) / (self._config.rest if calm else self._config.lag / 2)
 
-    @property
-    def confirms(self) -> bool:
-        return self.age < self._config.stale_time and self.support >= self._config.good_quality
+    def support(self) -> tuple[float, float, float, float]:
+        """The presence logit and the quality of the newest answer, if that was on the track's object."""
+        if self._agreed is None:
+            return self.low, 0.0, 0.0, 0.0
+        then, answer = self._agreed
+        presence = min(answer.presence, 0.998)
+        return self.low, answer.quality, math.log(presence / (1 - presence)), overlap(then, answer.box)
+
+    def refine(self, box: Box) -> Box:
+        """The track's box, drawn towards where the guide has lately put it."""
+        return self._shift.moved(_UNIT, box)
+
+    def mask(self, box: Box) -> Mask | None:
+        """The newest mask, moved with the track's box."""
+        if self._agreed is None or not self.is_fresh:
+            return None
+        then, answer = self._agreed
+        return answer.mask and answer.mask.moved(then, box)
 
     def note(self, seconds: float, moment: Moment, leapt: bool) -> None:
-        self._now, self.waited, self.age = moment, self.waited + seconds, self.age + seconds
+        self._now, self.waited, self._age = moment, self.waited + seconds, self._age + seconds
         if leapt:
-            self.support, self._seen, self._leapt, self.extra = 0.0, None, True, (0.0, 0.0, 0.0, 0.0)
-        if self._since is not None:
+            self._agreed, self.confirmations, self._shift, self._leapt = None, 0, _UNIT, True
+            self._misses = min(self._misses, 1)
+        if self._since:
             self._since.append(moment.context.keep())
             if len(self._since) > _CATCH_UP_STEPS + 1:
                 del self._since[1]
 
     def ask(self) -> Look:
-        """While the guide does not see the target at the box, every other look is where it was heading."""
+        """After a leap the guide first looks where the target was heading, and then takes turns."""
         now = self._asked = self._now
         self._since, self.waited, self._leapt = [now.context.keep()], 0.0, False
-        box = now.course if self._misses % 2 or now.score < self._config.follow_score else now.box
-        return Look(now.context.image.kept, now.context.observation.stamp, box, now.sure and self.support > 0)
+        at_box = now.firm and (self._agreed or not now.astray or self._misses % 2)
+        stamp, keeps_last = now.context.observation.stamp, now.sure and self._agreed is not None
+        return Look(now.context.image.kept, stamp, now.box if at_box else now.course, keeps_last)
 
     def take(self, answer: Measurement) -> None:
-        """Confirms the box, denies it, or moves the track."""
-        config, asked, since = self._config, self._asked, self._since or []
-        self._since, self.age = None, self.waited
-        if answer.stamp != asked.context.observation.stamp:  # the first look was at an earlier frame
-            self.support, self._seen = 1.0, (answer.box, answer)
+        """Confirms the track's object, denies it, or moves the track."""
+        config, asked, since, box = self._config, self._asked, self._since, self._asked.box
+        self._since, self._age = [], self.waited
+        if answer.presence == 1:  # the user's own box, perhaps of an earlier step
+            self._agreed, self.confirmations = (answer.box, answer), 1
             return
-        good = answer.quality >= config.good_quality and answer.presence >= config.good_presence
-        self._misses = 0 if good else self._misses + 1
-        strength, fit = (
-            answer.quality * answer.presence,
-            overlap(answer.box, asked.box) if answer.mask else 0.0,
-        )
-        agrees = answer.mask is not None and self._agrees(answer.box, asked, answer.quality)
+        good, fit = is_good(answer, config), overlap(answer.box, box)
+        inside = max(share_inside(answer.box, box), share_inside(box, answer.box))
+        same = answer.mask is not None and (fit >= config.agreement or inside > config.inside)
         self.log = (
             answer.stamp,
-            *asked.box,
-            asked.score,
+            *box,
+            asked.firm,
             asked.sure,
             *answer.box,
             *(answer.mask.bounds() if answer.mask else answer.box),
             answer.quality,
             answer.presence,
-            agrees,
+            same,
         )
-        self._seen, logit = None, math.log((answer.presence + 1e-4) / (1 - answer.presence + 1e-4))
-        if agrees and not self._leapt and (self._now.score >= config.follow_score or not good):
-            self.support, self._seen = strength, (asked.box, answer)
-            self.extra = (min(self.extra[0] + 0.1, strength), answer.quality, min(logit, 6), fit)
-        elif good and (box := self._move(answer, since)):
-            self._now = self._now._replace(box=box, course=box)
-            self.support, self._seen = strength, (answer.box, answer)
-            self.extra = (min(self.extra[0], 0), answer.quality, min(logit, 6), 0.5)
+        grown = self._cut_off and same and answer.box.size > config.growth * box.size
+        shift = _UNIT
+        if good and (
+            grown
+            or not same
+            or self._leapt
+            or not self._now.firm
+            or (fit < config.agreement and self._was_off)
+        ):
+            found = answer._replace(box=blend(box, answer.box, 0.5)) if same and not grown else answer
+            now = self._move(found, since, grown)
+            self._now, self._shift = self._now._replace(box=now, course=now, firm=True), _UNIT
+            self._cut_off = self._cut_off and answer.box.margin(asked.context.observation.bounds) < 2
+            self._agreed, self.confirmations = (found.box, answer), self.confirmations * same + 1
+        elif same and not self._leapt:
+            self._agreed, self.confirmations = (box, answer), (self.confirmations + 1) * good
+            if good and fit >= config.agreement:
+                shift = blend(_UNIT, answer.box.moved(box, _UNIT), config.box_share)
         else:
-            self.support = 0.0 if self._leapt else -max(1 - answer.presence, strength)
-            self.extra = (min(self.extra[0], self.support), 0.0, min(logit, 0), 0.0)
+            self._agreed, self.confirmations = None, 0
+        self._was_off = good and fit < config.agreement and answer.quality > config.off_quality
+        self.low = (
+            min(self.low + 0.1, 0.0)
+            if good and same
+            else -1.0
+            if not same and not self._leapt
+            else min(self.low, -0.5)
+        )
+        self._misses = 0 if good else self._misses + 1
+        self._shift = blend(
+            self._shift, shift, 1 - math.exp(-config.shift_rate * (1 + 5 * (self.waited == 0)))
+        )
 
-    def _agrees(self, found: Box, asked: Moment, quality: float) -> bool:
-        """The guide's box leaves out what is hidden, and takes in the whole of an object."""
-        config, shared = self._config, overlap(found, asked.box)
-        hidden = share_inside(found, asked.box) > 0.85 and quality < 0.8
-        whole = share_inside(asked.box, found) > 0.8 and asked.sure
-        return shared >= (config.agreement / 2 if hidden or whole else config.agreement)
-
-    def refine(self, box: Box) -> Box:
-        """The track's box, drawn towards the guide's."""
-        return box
-
-    def mask(self, box: Box) -> Mask | None:
-        """The newest mask, moved with the track's box."""
-        if self._seen is None or self.age > self._config.stale_time:
-            return None
-        then, answer = self._seen
-        return answer.mask and answer.mask.moved(then, box)
+    _was_off = False

@@ -14,12 +14,19 @@ T = TypeVar("T")
 _CELLS, _CANDIDATES = 24, 4  # of a score map: the most that are read, and that are given out
 
 
+class Template(NamedTuple):
+    """A target's look as the engine has encoded it."""
+
+    tokens: object
+    stretch: float  # crops for it are this many times as wide as a square, and as many times less tall
+
+
 class SearchRequest(NamedTuple):
     """What to pass through the network."""
 
     image: np.ndarray
     region: Region
-    templates: list[object]
+    templates: list[Template]
     query: np.ndarray | None = None  # an event model's state; with it the frame's events are used
     hide: Box | None = None  # what to paint out, because it would draw all the network's score
 

@@ -14,6 +14,7 @@ from hftrack_ros.tracking.sources.matcher.candidates import (
     Candidate,
     Measuring,
     SearchRequest,
+    Template,
     find_candidates,
 )
 from hftrack_ros.tracking.sources.matcher.proposals import Overview, is_near
@@ -43,7 +44,7 @@ class Lookalikes:
         if camera_motion is not None:
             self._since = camera_motion @ self._since
 
-    def stood_there(self, find: Candidate, templates: list[object]) -> Measuring[bool]:
+    def stood_there(self, find: Candidate, templates: list[Template]) -> Measuring[bool]:
         """Whether something as good was in the find's place already."""
         box, (height, width) = find.box, self._image.shape[:2]
         x, y = warp(np.linalg.pinv(self._since), *box.centre)
@@ -53,7 +54,7 @@ class Lookalikes:
         there = yield from self._look(place, templates)
         return is_near(there.box, place) and there.score >= self._config.matcher.lookalike_share * find.score
 
-    def resemblance(self, find: Candidate, image: np.ndarray, templates: list[object]) -> Measuring[float]:
+    def resemblance(self, find: Candidate, image: np.ndarray, templates: list[Template]) -> Measuring[float]:
         """From 0 to 1: how much more the find's colours are those of a look-alike than the target's."""
         config, colours = self._config, colour.describe(image, find.box)
         if all(colour.distance(colours, each) > config.trust.colour_jump / 2 for each in self._asked):
@@ -72,12 +73,12 @@ class Lookalikes:
             default=1.0,
         )
         own = self._distance(colours, self._box)
-        return (own + 0.02) / (own + nearest + 0.04) if nearest < 1 else 0.0
+        return (own + 0.04) / (own + nearest + 0.08) if nearest < 1 else 0.0
 
     def _distance(self, colours: np.ndarray, box: Box) -> float:
         return colour.distance(colours, colour.describe(self._image, box))
 
-    def _look(self, place: Box, templates: list[object]) -> Measuring[Lookalike]:
+    def _look(self, place: Box, templates: list[Template]) -> Measuring[Lookalike]:
         """A new place costs a pass."""
         for known in self._known:
             if math.dist(known.place.centre, place.centre) < place.size / 3:

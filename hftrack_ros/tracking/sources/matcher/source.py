@@ -40,6 +40,7 @@ class Appearance(NamedTuple):
     stranger: float = 0.0  # from 0 to 1: how well something that was seen beside the target explains it
     rival: float = 0.0  # the score of the best other candidate
     first_score: float | None = None  # with the first template alone, if that was tried
+    crossing: bool = False
     alone: bool = False  # it is the only thing in sight that the target could be
 
 
@@ -115,9 +116,11 @@ class MatcherSource:
             default=0.0,
         )
         alone = self._search.only is not None and is_near(box, self._search.only)
-        return chosen.looks._replace(rival=rival, first_score=self._first_score, alone=alone)
+        return chosen.looks._replace(
+            rival=rival, first_score=self._first_score, alone=alone, crossing=self._distractors.crossing
+        )
 
-    def learn(self, found: Measurement | None, box: Box, sure: bool, context: Context, renews: bool) -> bool:
+    def learn(self, found: Measurement | None, box: Box, sure: bool, context: Context) -> bool:
         """Takes the track's choice and its new box. Says whether it has made a recent template of it."""
         config, self._score = self._config.matcher, found.quality if found else 0.0
         chosen = self._chosen(found.box) if found else None
@@ -125,13 +128,13 @@ class MatcherSource:
         self._distractors.update(
             [each.box for each in others if each.score > 2 * config.least_score], found and box, sure
         )
-        if chosen is None or not sure or others:
+        if chosen is None or not sure or any(each.score > config.carry_beside for each in others):
             self._carry = None
         elif self._carry is None and not self._with_events:
             self._carry = Carry(context.image.pixels, chosen.candidate)
         if sure:
             self._search.restart()
-        if not (sure and self._stale and renews):
+        if not (sure and self._stale and (config.crossing_learns or not self._distractors.crossing)):
             return False
         self.renew(box, context)
         self._lookalikes = Lookalikes(context.image.kept, box, self._factor, self._config)
@@ -139,14 +142,13 @@ class MatcherSource:
 
     def renew(self, box: Box, context: Context) -> None:
         """Makes this box the recent template."""
-        if self._templates.partial and not context.image.from_events:
-            self._templates.restart(box, context)
-        else:
-            self._templates.renew(box, context)
+        self._templates.renew(box, context)
         self._since_try, self._steps_since_try, self._stale, self._carry = 0.0, 0, False, None
 
-    def catch_up(self, box: Box, contexts: list[Context]) -> Box:
+    def catch_up(self, box: Box, contexts: list[Context], as_first: bool) -> Box:
         """Learns a box of the first of these steps, and follows it to the last."""
+        if as_first:
+            self._templates.restart(box, contexts[0])
         self.renew(box, contexts[0])
         for context in contexts[1:]:
             moved = context.observation.camera_motion
@@ -199,7 +201,11 @@ class MatcherSource:
     def _look_around(self, seconds: float, request: SearchRequest) -> Measuring[None]:
         """This frame's share of the search. A firm box that is merely not sure gets a slower one."""
         config, firm, best = self._config.search, self._config.trust.firm_score, self._weighed[0]
-        weak, was_sure = best.candidate.score < firm or best.looks.stranger > 0.5, self._trajectory.was_sure
+        weak, was_sure = (
+            best.candidate.score < max(firm, self._config.matcher.astray_weak * self._trajectory.astray)
+            or best.looks.stranger > 0.5,
+            self._trajectory.was_sure,
+        )
         self._search.earn(
             seconds, self._context.search_share * (config.rate if weak or was_sure else config.idle_rate)
         )
@@ -218,15 +224,20 @@ class MatcherSource:
         """
         config, trajectory = self._config, self._trajectory
         favourite = max(self._weighed, key=lambda each: each.candidate.score).candidate
-        offset = trajectory.filter.offset(favourite.box)
+        expected = (
+            trajectory.course
+            if config.matcher.crossing_time and self._distractors.crossing
+            else trajectory.filter
+        )
+        offset = expected.offset(favourite.box)
         if min(favourite.score, self._score) < config.trust.firm_score or offset < config.matcher.swerve:
             return
         faint = [
             each.candidate
             for each in self._weighed
-            if trajectory.filter.offset(each.candidate.box) < config.matcher.swerve
+            if expected.offset(each.candidate.box) < config.matcher.swerve
         ]
-        place = faint[0].box if faint else trajectory.box
+        place = faint[0].box if faint else expected.box
         answer = yield request._replace(region=around(place, self._factor), hide=favourite.box)
         found = find_candidates(answer, config.matcher)[0]
         if overlap(found.box, place) > config.matcher.apart and found.score >= config.trust.sure_score:
@@ -279,7 +290,7 @@ class MatcherSource:
                 stranger = 1.0
             changed = recent > config.trust.colour_jump or leaps or not trajectory.was_sure
             scene = colour.distance(context.image.scene, templates.scene) if changed else 0.0
-            shared = scene * (not leaps and not trajectory.astray)
+            shared = scene * (not trajectory.cut or not (leaps or trajectory.astray))
             looks = Appearance(max(recent - shared, 0.0), first, scene, max(stranger, resemblance))
         cost = config.matcher.distractor_cost * stranger
         cost += config.matcher.colour_weight * (

@@ -25,11 +25,13 @@ class Templates:
         self.first_colours = self.colours = colour.describe(context.image.pixels, box)
         self.scene = context.image.scene  # the colours of the recent look's whole frame
         self.pixels = colour.sample(context.image.pixels, box)
-        self.partial = box.margin(context.observation.bounds) < 1  # the border may have cut the first look
 
     def renew(self, box: Box, context: Context) -> None:
         if len(self.encoded) > 1:
-            self.encoded = [self.encoded[0], context.passes.encode_template(context.image.pixels, box)]
+            self.encoded = [
+                self.encoded[0],
+                context.passes.encode_template(context.image.pixels, box, self.encoded[0]),
+            ]
         if not context.image.from_events:
             seen = colour.describe(context.image.pixels, box)
             self.colours = colour.blend(self.colours, seen, self._config.colour_rate)
