@@ -11,17 +11,17 @@ if TYPE_CHECKING:
     from hftrack_ros.core.boxes import Box as Box
     from hftrack_ros.core.errors import HftrackError as HftrackError
     from hftrack_ros.events.types import Events as Events
-    from hftrack_ros.tracking.between_frames.estimate import Estimate as Estimate
-    from hftrack_ros.tracking.between_frames.estimator import Estimator as Estimator
     from hftrack_ros.tracking.settings import Settings as Settings
+    from hftrack_ros.tracking.sources.events.estimate import Estimate as Estimate
+    from hftrack_ros.tracking.sources.events.estimator import Estimator as Estimator
     from hftrack_ros.tracking.target import State as State
     from hftrack_ros.tracking.target import Target as Target
     from hftrack_ros.tracking.tracker import Tracker as Tracker
 
 _HOMES = {
     "Box": "core.boxes",
-    "Estimate": "tracking.between_frames.estimate",
-    "Estimator": "tracking.between_frames.estimator",
+    "Estimate": "tracking.sources.events.estimate",
+    "Estimator": "tracking.sources.events.estimator",
     "Events": "events.types",
     "HftrackError": "core.errors",
     "Settings": "tracking.settings",

@@ -15,8 +15,8 @@ from hftrack_ros.datasets.sequence import Sequence
 from hftrack_ros.events.simulator import Simulator, in_time_order
 from hftrack_ros.events.types import SECOND, Events, Frame, Packet
 from hftrack_ros.pipeline.pipeline import Pipeline
-from hftrack_ros.tracking.between_frames.estimator import Estimator
 from hftrack_ros.tracking.motion import Motion
+from hftrack_ros.tracking.sources.events.estimator import Estimator
 from hftrack_ros.tracking.target import State, Target
 from hftrack_ros.tracking.tracker import Tracker
 

@@ -7,7 +7,7 @@ from hftrack_ros.events.alignment import Aligned
 from hftrack_ros.events.types import JUMP, SECOND, Events
 from hftrack_ros.pipeline.observations import Intake
 from hftrack_ros.pipeline.step import Estimates
-from hftrack_ros.tracking.between_frames.estimator import Estimator
+from hftrack_ros.tracking.sources.events.estimator import Estimator
 from hftrack_ros.tracking.target import Target
 
 _LONGEST_GAP = 10 * SECOND  # between frames, that is filled with estimates

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hftrack_ros.events.types import Events, Frame
-from hftrack_ros.tracking.between_frames.estimate import Estimate
+from hftrack_ros.tracking.sources.events.estimate import Estimate
 from hftrack_ros.tracking.target import Target
 
 

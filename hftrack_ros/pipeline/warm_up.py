@@ -10,7 +10,7 @@ from hftrack_ros.events.types import Events, Packet
 from hftrack_ros.events.voxels import voxel_grid
 from hftrack_ros.pipeline.options import Options
 from hftrack_ros.tracking import health
-from hftrack_ros.tracking.between_frames.estimator import Estimator
+from hftrack_ros.tracking.sources.events.estimator import Estimator
 
 
 def compile_event_loops(options: Options, for_tracker: bool) -> None:

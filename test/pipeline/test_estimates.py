@@ -17,12 +17,10 @@ from hftrack_ros.events.types import MILLISECOND as MS
 from hftrack_ros.events.types import SECOND, Events, Frame
 from hftrack_ros.events.window import EventLog
 from hftrack_ros.pipeline.pipeline import Pipeline
-from hftrack_ros.tracking.between_frames.config import EstimatorConfig
-from hftrack_ros.tracking.between_frames.contrast import Contrast
-from hftrack_ros.tracking.between_frames.estimator import Estimator
-from hftrack_ros.tracking.between_frames.patch import Patch
-from hftrack_ros.tracking.between_frames.steadiness import Steadiness
 from hftrack_ros.tracking.motion import Motion
+from hftrack_ros.tracking.sources.events.config import EventsConfig
+from hftrack_ros.tracking.sources.events.estimator import Estimator
+from hftrack_ros.tracking.sources.events.surroundings import Contrast, Surroundings
 from hftrack_ros.tracking.target import State, Target
 
 
@@ -70,27 +68,9 @@ def test_the_velocity_is_that_of_the_moment(swing):
 @pytest.mark.parametrize("threshold", [0.08, 0.3])
 def test_the_sensors_contrast_is_learned(threshold):
     _, first, *packets, second = record(40, sensor=Sensor(threshold))
-    config = EstimatorConfig()
-    patch, contrast = Patch(Box(*swinging(START)), 1.0, config), Contrast(config)
-    patch.count(Events.join([each.events for each in packets]), counts := patch.no_events())
-    contrast.learn(counts, patch.light(second.image) - patch.light(first.image))
-    assert contrast.agrees and contrast.steps == pytest.approx((-threshold, threshold), rel=0.25)
-
-
-def test_a_change_too_faint_to_fire_in_full_is_made_up_for():
-    change = np.random.default_rng(0).normal(0, 0.2, (40, 40))
-    fired, contrast = np.trunc(change / 0.2), Contrast(EstimatorConfig())
-    contrast.learn(counts := np.stack([(-fired).clip(0), fired.clip(0)]), change)
-    assert np.tensordot(contrast.steps, counts, 1).std() == pytest.approx(change.std(), rel=0.03)
-
-
-def test_background_that_slides_through_the_box_counts_less_than_the_target():
-    random, steadiness = np.random.default_rng(0), Steadiness(EstimatorConfig())
-    body = random.random((30, 12), np.float32)
-    first, *_, last = (
-        steadiness.weigh(np.hstack([body, random.random((30, 12), np.float32)])) for _ in "123"
-    )
-    assert (first == 1).all() and last[:, :8].min() > 4 * last[:, -8:].max()
+    around, contrast = Surroundings(second.image, Box(*swinging(START)), 1.0, 0, EventsConfig()), Contrast()
+    around.teach(contrast, first.image, Events.join([each.events for each in packets]))
+    assert contrast.steps == pytest.approx((-threshold, threshold), rel=0.25)
 
 
 def test_in_the_dark_the_events_alone_are_matched():

@@ -19,7 +19,7 @@ class EventsConfig:
     frame_share: float = 0.3  # of a poor frame in the picture
     hold_time: float = 0.1  # for which a target counts as seen after its last edges
     # Events alone
-    acceleration: float = 8.0  # the velocity's random walk, in sizes a second after one second
+    acceleration: float = 10.0  # the velocity's random walk, in sizes a second after one second
     agility: float = 3.0  # what it gains for each size a second of speed
     position_noise: float = 0.04
     stride: float = 0.2  # how far the target may move in one step, and in one exposure
@@ -31,3 +31,6 @@ class EventsConfig:
     outline_rate: float = 0.2
     follow_share: float = 0.55  # of the usual correlation, to follow a match
     found_share: float = 0.8  # and to take one after a break
+    # Between frames
+    event_acceleration: float = 50.0  # the velocity's random walk while events measure it
+    least_correlation: float = 0.7

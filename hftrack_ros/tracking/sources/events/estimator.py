@@ -1,21 +1,28 @@
 """Every target's box at any moment, from the tracker's last answer and the events since its frame."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from hftrack_ros.core.boxes import Box
+from hftrack_ros.events.cleaning import by_time
+from hftrack_ros.events.structure import shows_something
 from hftrack_ros.events.types import SECOND, Events, as_events
 from hftrack_ros.events.window import EventLog
-from hftrack_ros.tracking.between_frames.config import EstimatorConfig
-from hftrack_ros.tracking.between_frames.contrast import Contrast
-from hftrack_ros.tracking.between_frames.estimate import Estimate
-from hftrack_ros.tracking.between_frames.patch import Patch
-from hftrack_ros.tracking.between_frames.pictures import EventReader, choose_picture
-from hftrack_ros.tracking.between_frames.track import BetweenTrack
 from hftrack_ros.tracking.checks import check_image
+from hftrack_ros.tracking.sources.events.bridge import Bridge
+from hftrack_ros.tracking.sources.events.config import EventsConfig
+from hftrack_ros.tracking.sources.events.estimate import Estimate
+from hftrack_ros.tracking.sources.events.surroundings import FADING, Contrast, Surroundings
 from hftrack_ros.tracking.target import State, Target
+
+# The events from one stamp up to another, whose `end` says how far they have come; None if they have not.
+EventReader = Callable[[int, int], Events | None]
+
+_EXPOSURE = 3 * FADING  # before a dark frame
+_FIT_PERIOD = SECOND // 10
+_LEAST_CONTRAST = 0.04  # events that stand for less light than this are not of these frames
 
 
 class _Answer(NamedTuple):
@@ -32,16 +39,16 @@ class Estimator:
     Stamps are nanoseconds, as the events' `t`. `read` supplies the events in place of `add_events`.
     """
 
-    def __init__(self, read: EventReader | None = None, config: EstimatorConfig | None = None) -> None:
-        self._config = config or EstimatorConfig()
+    def __init__(self, read: EventReader | None = None, config: EventsConfig | None = None) -> None:
+        self._config = config or EventsConfig()
         self._read = read or self._read_added
         self._log, self._reached = EventLog(), 0
-        self._contrast = Contrast(self._config)
+        self._contrast = Contrast()
         self._answer: _Answer | None = None
         self._applied: _Answer | None = None
-        self._tracks: dict[int, BetweenTrack] = {}
+        self._bridges: dict[int, Bridge] = {}
         self._until = 0  # the tracks have taken the events before this
-        self._fitted: int | None = None
+        self._fitted = -_FIT_PERIOD
         self._looked = False
 
     @property
@@ -54,7 +61,7 @@ class Estimator:
         """Events before this time are of no more use. None before the first frame."""
         if (answer := self._answer) is None:
             return None
-        exposed = answer.stamp - round(self._config.exposure * SECOND)
+        exposed = answer.stamp - _EXPOSURE
         return min(exposed, answer.before[1]) if answer.before else exposed
 
     def add_frame(self, image: np.ndarray | None, targets: Iterable[Target], stamp: int) -> None:
@@ -68,9 +75,7 @@ class Estimator:
 
     def add_events(self, events: Events | np.ndarray) -> None:
         """Take the next events, in the image's pixels."""
-        events = as_events(events)
-        if (events.t[1:] < events.t[:-1]).any():
-            events = events[events.t.argsort(kind="stable")]
+        events = by_time(as_events(events))
         if (needed := self.needed_from) is not None:
             self._log.forget(needed)
         self._log.append(events)
@@ -83,15 +88,15 @@ class Estimator:
             return []
         if answer is not self._applied:
             self._apply(answer)
-        if self._tracks and answer.image is not None and stamp > self._until:
+        if self._bridges and answer.image is not None and stamp > self._until:
             events = self._read(self._until, stamp)
             if events is not None and events.end is not None:
                 if not self._looked:
                     self._look(answer.image, answer, events.pitch)
                 self._until, self._looked = events.end, True
-                for track in self._tracks.values():
-                    track.correct(events, events.end)
-        return [track.estimate(stamp) for track in self._tracks.values()]
+                for bridge in self._bridges.values():
+                    bridge.correct(events, events.end)
+        return [each.estimate(stamp) for each in self._bridges.values()]
 
     @staticmethod
     def warm_up() -> None:
@@ -103,33 +108,29 @@ class Estimator:
 
     def _apply(self, answer: _Answer) -> None:
         """Start every track again at the frame's stamp. The events since will bring it forward."""
-        self._tracks = {
-            each.id: BetweenTrack(each, answer.stamp, self._tracks.get(each.id), self._config)
+        self._bridges = {
+            each.id: Bridge(each, answer.stamp, self._bridges.get(each.id), self._config)
             for each in answer.targets
         }
         self._applied, self._until, self._looked = answer, answer.stamp, False
 
     def _look(self, image: np.ndarray, answer: _Answer, pitch: float) -> None:
-        """Take each target's picture from the frame. A lost target is not sought."""
-        for target in answer.targets:
-            if target.state != State.LOST:
-                patch = Patch(target.box, pitch, self._config)
-                light = patch.light(image)
-                if answer.before and answer.before[0].shape == image.shape:
-                    self._fit_contrast(patch, light, *answer.before, answer.stamp)
-                if picture := choose_picture(
-                    patch, light, self._contrast, self._read, answer.stamp, self._config
-                ):
-                    self._tracks[target.id].seek_in(picture)
-
-    def _fit_contrast(
-        self, patch: Patch, light: np.ndarray, before: np.ndarray, start: int, end: int
-    ) -> None:
-        due = self._fitted is None or not 0 <= end - self._fitted < self._config.fit_every * SECOND
-        if due and (events := self._read(start, end)) is not None:
-            patch.count(events, counts := patch.no_events())
-            self._contrast.learn(counts, light - patch.light(before))
-            self._fitted = end
+        """Takes each target's picture from the frame. A lost target is not sought."""
+        stamp, before, contrast = answer.stamp, answer.before, self._contrast
+        for bridge in (each for each in self._bridges.values() if each.target.state != State.LOST):
+            around = Surroundings(image, bridge.target.box, pitch, stamp, self._config)
+            if around.lit:
+                due = not 0 <= stamp - self._fitted < _FIT_PERIOD
+                if due and before and before[0].shape == image.shape and (events := self._read(before[1], stamp)):
+                    around.teach(contrast, before[0], events)
+                    self._fitted = stamp
+                around.steps = off, on = contrast.steps
+                if on - off > 2 * _LEAST_CONTRAST:
+                    bridge.seek_in(around)
+            elif (events := self._read(stamp - _EXPOSURE, stamp)) and shows_something(events, bridge.target.box):
+                for end in range(stamp - _EXPOSURE + FADING // 2, stamp + 1, FADING // 2):
+                    around.advance(events[slice(*events.t.searchsorted([end - FADING // 2, end]))], end)
+                bridge.seek_in(around)
 
     def _read_added(self, start: int, end: int) -> Events | None:
         end = min(end, self._reached)

@@ -1,1 +1,0 @@
-"""Boxes between frames: a cheap measurement from the events, and otherwise the prediction."""
