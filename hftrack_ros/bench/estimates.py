@@ -12,7 +12,8 @@ from hftrack_ros.bench.harness import Plan, Section
 from hftrack_ros.core.boxes import Box, iou
 from hftrack_ros.datasets.catalog import open_dataset
 from hftrack_ros.datasets.sequence import Sequence
-from hftrack_ros.events.simulator import Simulator, in_time_order
+from hftrack_ros.events.cleaning import by_time
+from hftrack_ros.events.simulator import Simulator
 from hftrack_ros.events.types import SECOND, Events, Frame, Packet
 from hftrack_ros.pipeline.pipeline import Pipeline
 from hftrack_ros.tracking.motion import Motion
@@ -37,7 +38,7 @@ def measure(plan: Plan) -> Section:
     for targets in 1, 8:
         section.rows.append(row := time_updates(targets, max(1, round(3 * plan.effort))))
         if targets == 1:
-            section.at_most("ms of CPU for an update, 720p and 5 M events/s", row["mean_ms"], 0.5)
+            section.at_most("ms of CPU for an update at 1 kHz, 720p and 5 M events/s", row["mean_ms"], 0.2)
     return section
 
 
@@ -69,7 +70,7 @@ def labelled(sequence: Sequence) -> Iterator[Labelled]:
     """Each frame with its events, which are simulated if none were recorded."""
     simulator = None if sequence.has_events else Simulator()
     for (stamp, image, events), box in zip(sequence.samples(), sequence.boxes, strict=False):
-        events = in_time_order(simulator.step(image, stamp)) if simulator else events
+        events = by_time(simulator.step(image, stamp)) if simulator else events
         yield stamp, image, events or Events.empty(), box
 
 
@@ -104,7 +105,7 @@ def _target(box: Box, stamp: int, before: Target | None) -> Target:
 
 
 def time_updates(targets: int, laps: int) -> dict[str, Any]:
-    """`Pipeline.estimate` on packets of 1 ms, with each frame's answer 10 ms late. It is CPU time."""
+    """`Pipeline.estimate` after each packet of 1 ms, with each frame's answer 10 ms late. It is CPU time."""
     footage, simulator, windows = Footage(targets=targets, rigid=True), Simulator(), []
     simulator.step(footage.frames[-1], SECOND - PERIOD)
     for index, image in enumerate(footage.frames):
@@ -112,9 +113,9 @@ def time_updates(targets: int, laps: int) -> dict[str, Any]:
         noise = footage.events(max(EVENT_RATE - len(scene) * SECOND / PERIOD, 100), index)
         both = Events.join([scene, replace(noise, t=noise.t - PERIOD)])
         windows.append(both[both.t.argsort()])
-    pipeline = Pipeline(Tracker.load("hftrack-small", "cpu"), boxes=footage.boxes, live=True)
+    pipeline = Pipeline(Tracker.load("hftrack-small", "cpu", guide="none"), boxes=footage.boxes, live=True)
     pipeline.warm_up()
-    spent, measured, packets = [], [], 0
+    spent, measured = [], []
     for index in range(laps * LOOP + 2):
         events, stamp = windows[index % LOOP], SECOND + index * PERIOD
         events = replace(events, t=events.t + index // LOOP * LOOP * PERIOD)
@@ -123,8 +124,7 @@ def time_updates(targets: int, laps: int) -> dict[str, Any]:
             pipeline.push(Packet(events[edges[part] : edges[part + 1]], footage.size))
             if part == 10:
                 pipeline.step()
-            packets += 1
-            if packets % 5 == 0 and index > 2:
+            if index > 2:
                 began = time.thread_time()
                 found = pipeline.estimate(int(events.t[edges[part + 1] - 1]))
                 spent.append(1e3 * (time.thread_time() - began))

@@ -15,7 +15,7 @@ from hftrack_ros.tracking.sources.events.template import Fit, WarpTemplate, bell
 from hftrack_ros.tracking.sources.patch import find_patch
 from hftrack_ros.tracking.target import State, Target
 
-_FOCUS = 0.3  # the spread of the cells' weights about the centre, as a share of the box
+_FOCUS = 0.33  # the spread of the cells' weights about the centre, as a share of the box
 _NEAR_ENOUGH = 0.85  # a correlation at the prediction that spares the search
 _HORIZON = SECOND // 2  # a prediction goes no further
 _FRESH = SECOND // 25  # for which a measurement counts as the latest
@@ -29,6 +29,8 @@ class Bridge:
         (x, y), (vx, vy) = target.box.centre, target.velocity
         motion = target.motion or Motion.start(stamp, x, y, config.position_noise * target.box.size, 0.0)
         self._motion = self._at_frame = motion._replace(stamp=stamp, x=x, y=y, vx=vx, vy=vy)
+        if before and before._is_fresh(stamp) and target.state != State.LOST:  # events know the speed better
+            self._motion = self._motion._replace(vx=before._motion.vx, vy=before._motion.vy)
         self._measured = False
         self._surroundings: Surroundings | None = None
         self._body, self._change = (before._body, before._change) if before else (None, None)
@@ -38,7 +40,7 @@ class Bridge:
         self._surroundings, self._values = surroundings, surroundings.inside.copy()
         rows, columns = self._values.shape
         weights = bell(rows, columns, _FOCUS) * cv2.resize(self._steadiness(self._values), (columns, rows))
-        self._template = WarpTemplate(self._values[..., None], weights, self._config.stiffness / 2)
+        self._template = WarpTemplate(self._values[..., None], weights, self._config.stiffness / 4)
 
     def correct(self, events: Events, stamp: int) -> None:
         """Takes the next events, which reach to `stamp`. Unless the match is sure, the prediction stands."""

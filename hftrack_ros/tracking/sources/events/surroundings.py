@@ -14,6 +14,8 @@ from hftrack_ros.tracking.sources.events.config import EventsConfig
 CELLS = 20  # along each side of the box
 FADING = SECOND // 100  # the time constant of the picture in the dark
 _MARGIN = 32  # cells around the box
+# A change under the sensor's threshold fires nothing, and would leave a ghost. Larger steps make up for it.
+_UNFIRED = 1.15
 _STILL = 0.03  # the standard deviation of log brightness that is only a frame's noise
 
 
@@ -32,8 +34,7 @@ class Contrast:
         data -= data.mean(1, keepdims=True)  # a new exposure changes every cell, with no events
         self._moments = moments = 0.7 * self._moments + data @ data.T
         steps = np.linalg.solve(moments[:2, :2] + np.eye(2), moments[:2, 2] + (-CONTRAST, CONTRAST))
-        # A change under the sensor's threshold fires nothing, and would leave a ghost. Larger steps make up for it.
-        self.steps = tuple((1.15 * steps).tolist())
+        self.steps = tuple(steps.tolist())
 
 
 class Surroundings:
@@ -68,7 +69,7 @@ class Surroundings:
     def advance(self, events: Events, stamp: int) -> np.ndarray:
         """The picture after the next events, which reach to this stamp."""
         if self.lit:
-            draw_events(events, self.grid, self._cells, *(self._weight * each for each in self.steps))
+            draw_events(events, self.grid, self._cells, *(_UNFIRED * self._weight * each for each in self.steps))
         else:
             self._cells *= math.exp(-abs(stamp - self._stamp) / FADING)
             draw_events(events, self.grid, self._cells, 1.0, 1.0)
