@@ -12,7 +12,7 @@ from hftrack_ros.bench.harness import Plan, Section
 from hftrack_ros.core.boxes import Box, iou
 from hftrack_ros.datasets.catalog import open_dataset
 from hftrack_ros.datasets.sequence import Sequence
-from hftrack_ros.events.cleaning import by_time
+from hftrack_ros.events.cleaning import in_time_order
 from hftrack_ros.events.simulator import Simulator
 from hftrack_ros.events.types import SECOND, Events, Frame, Packet
 from hftrack_ros.pipeline.pipeline import Pipeline
@@ -70,7 +70,7 @@ def labelled(sequence: Sequence) -> Iterator[Labelled]:
     """Each frame with its events, which are simulated if none were recorded."""
     simulator = None if sequence.has_events else Simulator()
     for (stamp, image, events), box in zip(sequence.samples(), sequence.boxes, strict=False):
-        events = by_time(simulator.step(image, stamp)) if simulator else events
+        events = in_time_order(simulator.step(image, stamp)) if simulator else events
         yield stamp, image, events or Events.empty(), box
 
 

@@ -28,7 +28,8 @@ def run(
     """Turn a video into a bag with its frames and simulated events."""
     from hftrack_ros.core.errors import HftrackError
     from hftrack_ros.core.files import check_output
-    from hftrack_ros.events.simulator import Sensor, Simulator, in_time_order
+    from hftrack_ros.events.cleaning import in_time_order
+from hftrack_ros.events.simulator import Sensor, Simulator
     from hftrack_ros.events.types import SECOND, Frame
     from hftrack_ros.recordings.reader import open_recording
     from hftrack_ros.recordings.writer import write_bag

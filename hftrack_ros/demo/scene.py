@@ -9,7 +9,8 @@ import numpy as np
 
 from hftrack_ros.demo.solids import Camera, Solid, bus, car, hall, house, windmill
 from hftrack_ros.demo.terrain import paint_ground, road
-from hftrack_ros.events.simulator import Sensor, Simulator, in_time_order
+from hftrack_ros.events.cleaning import in_time_order
+from hftrack_ros.events.simulator import Sensor, Simulator
 from hftrack_ros.events.types import Events
 
 RATE = 30

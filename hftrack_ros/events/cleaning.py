@@ -14,7 +14,7 @@ def in_order(events: Events) -> tuple[Events, int]:
     """The events by time, less small groups far from the rest, and the time that they have reached."""
     ordered = _is_ordered(events.t)
     if not ordered:
-        events = by_time(events)
+        events = in_time_order(events)
     if events.t.item(-1) - events.t.item(0) > _STRAY_GAP:
         group = np.concatenate(([0], np.cumsum(np.diff(events.t) > _STRAY_GAP)))
         sizes = np.bincount(group)
@@ -22,7 +22,7 @@ def in_order(events: Events) -> tuple[Events, int]:
     return events, events.t.item(-1 if ordered else (len(events) - 1) * 99 // 100)
 
 
-def by_time(events: Events) -> Events:
+def in_time_order(events: Events) -> Events:
     """The same events in order of time, as a camera sends them."""
     if _is_ordered(events.t):
         return events

@@ -11,11 +11,10 @@ import cv2
 import numpy as np
 
 from hftrack_ros.core.errors import HftrackError
+from hftrack_ros.events.brightness import LOG_BRIGHTNESS
 from hftrack_ros.events.jit import jit
 from hftrack_ros.events.types import Events
 
-# The offset plays the photodiode's dark current: without it, one grey level near black would fire events.
-_LOG = np.log(np.arange(256) + 10.0).astype(np.float32)
 _TICK = 1000  # ns; event cameras count microseconds
 
 
@@ -79,11 +78,11 @@ class Simulator:
             self._hot = self._random.integers(grey.size, size=round(self._sensor.hot_share * grey.size))
             self._steps = np.empty(grey.size, np.int16)
         self._grey, self._stamp = grey, stamp
-        self._level = cv2.LUT(grey, _LOG).ravel()
+        self._level = cv2.LUT(grey, LOG_BRIGHTNESS).ravel()
         self._reference = self._level.copy()
 
     def _advance(self, grey: np.ndarray, stamp: int) -> Events:
-        level, width = cv2.LUT(grey, _LOG).ravel(), grey.shape[1]
+        level, width = cv2.LUT(grey, LOG_BRIGHTNESS).ravel(), grey.shape[1]
         ticks = max(1, (stamp - self._stamp) // _TICK)
         count = _count(level, self._reference, self._on, self._off, self._steps)
         noisy, polarity = self._noise(ticks * _TICK / 1e9)
@@ -104,15 +103,6 @@ class Simulator:
         hot = np.repeat(self._hot, random.poisson(self._sensor.hot_hz * seconds, len(self._hot)))
         polarity = np.concatenate([random.integers(2, size=len(background)), hot % 2])
         return np.concatenate([background, hot]), polarity
-
-
-def in_time_order(events: Events) -> Events:
-    """Simulated events sorted by time, as a camera sends them."""
-    if not len(events):
-        return events
-    ticks = (events.t - events.t.min()) // _TICK
-    # NumPy sorts 16-bit keys in linear time.
-    return events[np.argsort(ticks.astype(np.min_scalar_type(ticks.max())), kind="stable")]
 
 
 def _to_grey(image: np.ndarray) -> np.ndarray:

@@ -26,7 +26,11 @@ class Window:
 
     def events(self) -> Events:
         """The events in one batch, in the sensor's pixels."""
-        joined, at = Events.join([events for events, _ in self.pieces]), 0
+        if len(self.pieces) == 1 and not self.pieces[0][1]:
+            joined = self.pieces[0][0][:]  # a view, since nothing has to change
+        else:
+            joined = Events.join([events for events, _ in self.pieces])
+        at = 0
         for events, offset in self.pieces:
             if offset:
                 joined.t[at : at + len(events.t)] += offset

@@ -11,7 +11,7 @@ from hftrack_ros.core.camera_motion import Thumbnail
 from hftrack_ros.core.masks import Mask
 from hftrack_ros.engines.base import Engine
 from hftrack_ros.engines.guide.base import GuideEngine
-from hftrack_ros.events.cleaning import by_time
+from hftrack_ros.events.cleaning import in_time_order
 from hftrack_ros.events.flicker import FlickerFilter
 from hftrack_ros.events.types import Events
 from hftrack_ros.tracking.association import associate
@@ -114,7 +114,7 @@ class Stepper:
         if events and events.end is None and (image is None or self._relies_on_events):
             if self._flicker is None or self._flicker.size != bounds:
                 self._flicker = FlickerFilter(bounds)
-            events = replace(self._flicker.filter(by_time(events)), pitch=events.pitch)
+            events = replace(self._flicker.filter(in_time_order(events)), pitch=events.pitch)
             observation = observation._replace(events=events)
         health = self.health = self._checker.check(image, events, stamp, boxes, hint)
         if not health.events_trusted:

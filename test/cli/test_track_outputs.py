@@ -11,7 +11,8 @@ import pytest
 from rosbags.highlevel import AnyReader
 
 from hftrack_ros.datasets.catalog import open_dataset
-from hftrack_ros.events.simulator import Simulator, in_time_order
+from hftrack_ros.events.cleaning import in_time_order
+from hftrack_ros.events.simulator import Simulator
 from hftrack_ros.events.types import Events
 from hftrack_ros.outputs.overlay import OUTLINE
 from hftrack_ros.outputs.result_bag import FIELDS

@@ -7,7 +7,8 @@ import pytest
 from hftrack_ros.cli.main import main
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.events.calibration.fit import calibrate
-from hftrack_ros.events.simulator import Simulator, in_time_order
+from hftrack_ros.events.cleaning import in_time_order
+from hftrack_ros.events.simulator import Simulator
 from hftrack_ros.events.types import SECOND, Frame, Packet
 from hftrack_ros.pipeline.parameters import ParameterFile
 from hftrack_ros.recordings.reader import open_recording

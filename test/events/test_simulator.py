@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis.extra.numpy import arrays
 
 from hftrack_ros.core.errors import HftrackError
-from hftrack_ros.events.simulator import Sensor, Simulator, in_time_order
+from hftrack_ros.events.cleaning import in_time_order
+from hftrack_ros.events.simulator import Sensor, Simulator
 
 IDEAL = Sensor(mismatch=0, noise_hz=0, hot_share=0)
 MS = 10**6

@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from hftrack_ros.events.simulator import Sensor, Simulator, in_time_order
+from hftrack_ros.events.cleaning import in_time_order
+from hftrack_ros.events.simulator import Sensor, Simulator
 from hftrack_ros.events.types import MILLISECOND, SECOND, Frame, Packet
 
 START, SIZE, SIDE = 1_700_000_000 * SECOND, (160, 120), 32

@@ -14,7 +14,8 @@ from scenes import feed
 
 from hftrack_ros.cli.main import main
 from hftrack_ros.core.errors import HftrackError
-from hftrack_ros.events.simulator import Simulator, in_time_order
+from hftrack_ros.events.cleaning import in_time_order
+from hftrack_ros.events.simulator import Simulator
 from hftrack_ros.events.types import SECOND, Events, Frame, Packet
 from hftrack_ros.pipeline.observations import align
 from hftrack_ros.pipeline.options import Options

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hftrack_ros.core.boxes import Box
-from hftrack_ros.events.cleaning import by_time
+from hftrack_ros.events.cleaning import in_time_order
 from hftrack_ros.events.structure import shows_something
 from hftrack_ros.events.types import SECOND, Events, as_events
 from hftrack_ros.events.window import EventLog
@@ -21,7 +21,7 @@ from hftrack_ros.tracking.target import State, Target
 EventReader = Callable[[int, int], Events | None]
 
 _EXPOSURE = 3 * FADING  # before a dark frame
-_FIT_PERIOD = SECOND // 10
+_FIT_PERIOD = SECOND // 4  # a fit reads all the events between two frames
 _LEAST_CONTRAST = 0.04  # events that stand for less light than this are not of these frames
 
 
@@ -75,7 +75,7 @@ class Estimator:
 
     def add_events(self, events: Events | np.ndarray) -> None:
         """Take the next events, in the image's pixels."""
-        events = by_time(as_events(events))
+        events = in_time_order(as_events(events))
         if (needed := self.needed_from) is not None:
             self._log.forget(needed)
         self._log.append(events)

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from hftrack_ros.events.cleaning import by_time
+from hftrack_ros.events.cleaning import in_time_order
 from hftrack_ros.events.pictures import Grid, select_events
 from hftrack_ros.events.types import MILLISECOND, Events
 
@@ -23,7 +23,7 @@ class RecentEvents:
 
     def add(self, events: Events | None) -> None:
         if events:
-            self._ahead = by_time(events)
+            self._ahead = in_time_order(events)
             self._windows.append(self._ahead)
 
     def advance(self, place: Grid, stamp: int) -> None:
