@@ -29,7 +29,7 @@ def run(
     from hftrack_ros.core.errors import HftrackError
     from hftrack_ros.core.files import check_output
     from hftrack_ros.events.cleaning import in_time_order
-from hftrack_ros.events.simulator import Sensor, Simulator
+    from hftrack_ros.events.simulator import Sensor, Simulator
     from hftrack_ros.events.types import SECOND, Frame
     from hftrack_ros.recordings.reader import open_recording
     from hftrack_ros.recordings.writer import write_bag

@@ -21,7 +21,7 @@ from hftrack_ros.tracking.target import State, Target
 EventReader = Callable[[int, int], Events | None]
 
 _EXPOSURE = 3 * FADING  # before a dark frame
-_FIT_PERIOD = SECOND // 4  # a fit reads all the events between two frames
+_FIT_PERIOD = SECOND // 10
 _LEAST_CONTRAST = 0.04  # events that stand for less light than this are not of these frames
 
 
