@@ -104,6 +104,8 @@ class ImageDecoder:
         try:
             with Image.open(io.BytesIO(data), formats=_FILE_FORMATS) as header:  # this reads no pixels
                 self.check_size(*header.size)
+                if header.format == "JPEG" and not _jpeg_ends(data):
+                    header.load()  # This fails on a cut, where older OpenCVs fill in grey.
             if header.format == "PNG" and bytes(data).rfind(b"IEND") < 0:
                 raise ValueError  # libpng would print a line of its own.
             pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
@@ -188,6 +190,13 @@ class ImageDecoder:
             raise HftrackError(
                 f"{pixels.shape[1]}x{pixels.shape[0]} is not a valid size for {encoding}"
             ) from error
+
+
+def _jpeg_ends(data: Buffer) -> bool:
+    """Whether the mark of an image's end follows its last scan. Webcams may send padding after it."""
+    if bytes(data[-2:]) == b"\xff\xd9":
+        return True
+    return (whole := bytes(data)).rfind(b"\xff\xd9") > whole.rfind(b"\xff\xda")
 
 
 def _view(

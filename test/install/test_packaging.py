@@ -31,7 +31,7 @@ def version():
 
 def test_the_wheel_tracks_outside_the_checkout_with_its_own_weights(tmp_path):
     source, site, scene = tmp_path / "source", tmp_path / "site", Scene(width=320, seconds=0.1)
-    for folder in "hftrack_ros", "weights":
+    for folder in "hftrack_ros", "weights", "config":
         shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
     for file in "pyproject.toml", "setup.py", "LICENSE":
         shutil.copy(ROOT / file, source)

@@ -308,7 +308,8 @@ def test_info_on_other_peoples_files(shared, capsys, name, events, on, first, la
 
 
 def by_faery(file):
-    stream = pytest.importorskip("faery").events_stream_from_file(file, dimensions_fallback=SIZE)
+    faery = pytest.importorskip("faery", minversion="0.3")  # Beside NumPy below 1.26, pip takes an older one.
+    stream = faery.events_stream_from_file(file, dimensions_fallback=SIZE)
     events = stream.to_array()
     return table(Events(events["t"] * 1000, events["x"], events["y"], events["on"]))
 

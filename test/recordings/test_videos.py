@@ -38,7 +38,7 @@ def numbers(frames):
 
 def write_film(path, codec="libx264", pixels="yuv420p", times=range(60), level=None, **container):
     with av.open(str(path), "w", options=container) as file:
-        stream = file.add_stream(codec, 10, {"g": "10", "sc_threshold": "0", "threads": "1"})
+        stream = file.add_stream(codec, 10, options={"g": "10", "sc_threshold": "0", "threads": "1"})
         stream.width, stream.height, stream.pix_fmt = 64, 64, pixels
         for number, tick in enumerate(times):
             image = level(picture(number).astype(np.uint16)) if level else picture(number)

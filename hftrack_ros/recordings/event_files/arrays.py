@@ -57,7 +57,7 @@ class NumpyFile(ColumnFile):
                     f"{self.file}: has no arrays t, x, y and p, but {', '.join(arrays.files[:8])}"
                 )
             self._members = [
-                f"{name}.npy" for name in names or ["events" if "events" in arrays else arrays.files[0]]
+                f"{name}.npy" for name in names or ["events" if "events" in arrays.files else arrays.files[0]]
             ]
         return bool(names)
 
