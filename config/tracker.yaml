@@ -23,7 +23,8 @@
     reliability: "match"
     # The frame_id of the outputs, if the camera's driver leaves it empty.
     frame_id: "camera"
-    # The IMU's roll, pitch and yaw in radians; zeros for x along the optical axis, z up.
+    # The IMU's roll, pitch and yaw in radians, in a frame with x along the optical axis and z up. With zeros
+    # the mounting comes from /tf_static, and only without a transform is it that frame.
     imu_mounting: [0.0, 0.0, 0.0]
 
     # ---- Cameras and time; see docs/cameras.md
@@ -78,6 +79,10 @@
     # With the guide, one click chooses the object under it. If this is false, clicks are always the corners
     # of a box.
     one_click: true
+    # Metres; a depth image that puts a target nearer gives no range.
+    min_depth: 0.1
+    # Metres; a depth image that puts a target further gives no range.
+    max_depth: 100.0
     # Start targets on detections of this class: the class_id in vision_msgs, or the class_name in yolo_msgs.
     # If it is empty, detections start none.
     detection_class: ""

@@ -21,6 +21,12 @@ VIEW, FOCAL, RATE = (480, 270), 900.0, 30
 TICKS = 6  # IMU samples to a frame
 TICK = 1 / (RATE * TICKS)
 VIDEOS = ("dtb_Gull2", "dtb_Surfing06", "dtb_MountainBike6", "uavdt_S1301")
+IMU_KINDS = {  # what each makes of the rates of the camera's body
+    "in the optical frame": BODY_FROM_OPTICAL.T,
+    "forward-right-down": np.diag([1.0, -1, -1]),
+    "on the vehicle": np.zeros((3, 3)),
+    "in degrees": np.degrees(np.eye(3)),
+}
 
 
 class Clip(NamedTuple):
@@ -35,13 +41,21 @@ class Link(NamedTuple):
     imu: bool = True
     delay: float = 0.0  # seconds by which images arrive late
     stamped_late: bool = False  # they carry the time of their arrival
+    imu_kind: str = ""  # one of `IMU_KINDS`, or empty for the default axes
+    transform: bool = False  # the IMU's mounting is known
+
+    def reading(self, gimbal: "Gimbal") -> tuple[tuple[float, ...] | None, tuple[float, ...]]:
+        """The IMU's orientation and rates. The other kinds are bare gyros."""
+        orientation, rates = gimbal.imu()
+        return (None, tuple(IMU_KINDS[self.imu_kind] @ rates)) if self.imu_kind else (orientation, rates)
 
     def stamp(self, exposure: int) -> int:
         return exposure + round(self.stamped_late * self.delay * SECOND)
 
     def __str__(self) -> str:
         late = f", {'stamped' if self.stamped_late else 'arriving'} {1000 * self.delay:.0f} ms late"
-        return ("IMU" if self.imu else "no IMU") + late * bool(self.delay)
+        imu = f"IMU {self.imu_kind}".strip() + " with its transform" * self.transform
+        return (imu if self.imu else "no IMU") + late * bool(self.delay)
 
 
 def clips(folder: Path | None) -> list[Clip]:

@@ -19,6 +19,7 @@ _COEFFICIENTS = {
     "equidistant": (4,),
     "fisheye": (4,),
 }
+_SHORTEST_FOCAL = 0.04  # as a share of the width, which gives a pinhole over 170 degrees
 _TOLERANCE = 0.1  # pixels between a point and the projection of its ray
 
 
@@ -51,6 +52,17 @@ class Lens:
         """A pinhole with square pixels, whose images of this size span this angle from left to right."""
         focal = size[0] / 2 / math.tan(math.radians(degrees) / 2)
         return cls.of([focal, 0, (size[0] - 1) / 2, 0, focal, (size[1] - 1) / 2, 0, 0, 1], "", ())
+
+    def check_fit(self, width: int, height: int) -> None:
+        """Refuses a matrix that no camera with a sensor of this size can have."""
+        (fx, _, cx), (_, fy, cy), _ = self.matrix.tolist()
+        if min(fx, fy) < _SHORTEST_FOCAL * width:
+            raise HftrackError(
+                f"the calibration's focal length is {min(fx, fy):g}, which cannot be in pixels"
+            )
+        outside = abs(cx - width / 2) > width or abs(cy - height / 2) > height
+        if width and height and (outside or not (cx or cy)):
+            raise HftrackError(f"the calibration's principal point, {cx:g}, {cy:g}, is not in the image")
 
     def cropped(self, left: int, top: int, binning: tuple[int, int]) -> "Lens":
         """The lens of an image that starts at sensor pixel (left, top) and merges `binning` pixels."""

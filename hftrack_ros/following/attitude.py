@@ -95,21 +95,22 @@ class Attitude:
 
 
 class Imu(Attitude):
-    """An attitude from an IMU's orientation, or else its gyro.
+    """An attitude from an IMU's orientation, or else its gyro."""
 
-    `mounting` is the IMU's roll, pitch and yaw in the camera's body frame, in radians, as in a URDF.
-    """
-
-    def __init__(self, mounting: Sequence[float] = (0.0, 0.0, 0.0)) -> None:
+    def __init__(self) -> None:
         super().__init__(_IMU_REACH)
-        roll, pitch, yaw = map(rotation, np.diag(np.array(mounting, float)))
-        self._to_optical = BODY_FROM_OPTICAL.T @ yaw @ pitch @ roll
+        self.mounting = BODY_FROM_OPTICAL.T  # from the IMU's axes to the optical frame's
         self._last: tuple[int, np.ndarray | None, np.ndarray | None] | None = None
         self.source = ""  # orientation or gyro
 
+    def mount(self, mounting: np.ndarray) -> None:
+        """The history ends, since it was taken with other axes."""
+        self.mounting, self._last = mounting, None
+
     def push(self, stamp: int, orientation: Sequence[float] | None, gyro: Sequence[float] | None) -> bool:
         """Take a quaternion as x, y, z, w, and rates in rad/s. False if neither can be used."""
-        attitude = None if orientation is None else _quaternion_matrix(*orientation)
+        # The exact identity is a message's default, not a measurement.
+        attitude = quaternion_matrix(*orientation) if orientation and any(orientation[:3]) else None
         rate = np.array(gyro, float) if gyro is not None and math.hypot(*gyro) < 2 * _FASTEST else None
         if attitude is None and rate is None:
             return False
@@ -126,16 +127,16 @@ class Imu(Attitude):
             if rate is None or old_rate is None:
                 return True
             turned, self.source = (rate + old_rate) * (seconds / 2), "gyro"
-        self.add(then, stamp, self._to_optical @ turned)
+        self.add(then, stamp, self.mounting @ turned)
         return True
 
 
-def _quaternion_matrix(x: float, y: float, z: float, w: float) -> np.ndarray | None:
-    """None unless it is a unit quaternion. The exact identity is a message's default, not a measurement."""
+def quaternion_matrix(x: float, y: float, z: float, w: float) -> np.ndarray | None:
+    """None unless it is a unit quaternion."""
     sine = math.hypot(x, y, z)
-    if not sine or not 0.9 < math.hypot(sine, w) < 1.1:
+    if not 0.9 < math.hypot(sine, w) < 1.1:
         return None
-    scale = 2 * math.atan2(sine, w) / sine
+    scale = 2 * math.atan2(sine, w) / sine if sine else 0.0
     return rotation(np.array((x * scale, y * scale, z * scale)))
 
 

@@ -10,13 +10,20 @@ from hftrack_ros.core.config import Strict
 from hftrack_ros.events.types import MILLISECOND, SECOND
 from hftrack_ros.following.attitude import BODY_FROM_OPTICAL, Attitude
 from hftrack_ros.following.delay import Delay
-from hftrack_ros.following.guidance import Guidance, Sighting, Source, is_doubtful
+from hftrack_ros.following.guidance import OLDEST, Guidance, Sighting, Source
 from hftrack_ros.following.line_of_sight import HORIZON, LineOfSight
 from hftrack_ros.tracking.target import State
 
 _PROMPT = 0.08  # seconds of delay that dead reckoning bears at full gain
 _HALF_FRAME = 16 * MILLISECOND
-_OLDEST = 1.0  # seconds; nothing older is steered by, however steadily it comes
+_PATIENCE = 0.5  # seconds of commanded motion, within which the picture must change
+_LEAST_RATE, _LEAST_SPEED = 0.02, 0.05  # rad/s and m/s; a slower motion might not show in that time
+_NOT_A_NUMBER = "an estimate is NaN"
+_UNSEEN = "there is no new measurement"
+_UNSHOWN = (
+    "the picture has not changed while the robot was told to move: "
+    "the camera is frozen, or the commands are not carried out"
+)
 
 
 class FollowOptions(Strict):
@@ -63,24 +70,44 @@ class Command(NamedTuple):
 
 
 class Controller:
-    """`now` is in seconds on a steady clock, so that it stops whatever the stamps do."""
+    """It moves only on fresh evidence: a new measurement, in a picture that shows the moves which it made.
+
+    `now` is in seconds on a steady clock, so that it stops whatever the stamps do.
+    """
 
     def __init__(self, options: FollowOptions | None = None) -> None:
         self.options = options or FollowOptions()
+        self.picture_repeats = False  # as the tracker last said
         self._reckoning = DeadReckoning()
         self._guidance: Guidance | None = None
-        self._heard = self._seen = -math.inf
-        self._measured: tuple[int, int] | None = None  # the target's id, and its newest measurement's stamp
+        self._heard = self._seen = self._commanded = -math.inf
+        self._measured = 0, 0  # the target's id, and its newest measurement's stamp
+        self._unshown = 0.0  # seconds of motion that were commanded since the picture last changed
         self._last = Command()
         self._coast = np.zeros(3)
 
     def hear(self, guidance: Guidance, now: float) -> None:
         self._guidance, self._heard = guidance, now
 
+    def try_again(self) -> None:
+        """Earlier commands may have reached no one, so the picture need not have shown them."""
+        self._unshown = 0.0
+
     def command(self, now: float) -> Command:
+        if not self.picture_repeats:
+            self._unshown = 0.0
+        elif any(self._last[:3]):
+            self._unshown += now - self._commanded
         command = self._decide(now)
-        self._last = command if math.isfinite(sum(command[:3])) else Command(reason="an estimate is NaN")
-        return self._last
+        if not math.isfinite(sum(command[:3])):
+            command = Command(reason=_NOT_A_NUMBER)
+        elif self.picture_repeats and any(command[:3]):
+            if abs(command.speed) < _LEAST_SPEED and math.hypot(*command[1:3]) < _LEAST_RATE:
+                command = Command(reason=command.reason)  # the scene is still, and the aim is good
+            elif self._unshown > _PATIENCE:
+                command = Command(reason=_UNSHOWN)
+        self._last, self._commanded = command, now
+        return command
 
     def _decide(self, now: float) -> Command:
         guidance, options = self._guidance, self.options
@@ -91,45 +118,41 @@ class Controller:
         if target is None:
             return Command(reason=f"there is no target {options.target_id or 'set'}")
         if target.stale:
+            self.try_again()
             return Command(reason="the tracker's input has stopped")
-        fault = self._note(target, guidance, now)
-        if fault and is_doubtful(target.state, target.confidence):
-            return self._in_doubt(target, now)
-        if fault:
-            return Command(reason=fault)
-        assert target.bearing is not None and target.measured_bearing is not None
-        bearing, rate, caution = target.bearing, target.rate, 1.0
-        if guidance.source != Source.IMU or rate is None:
-            bearing, rate, caution = self._reckoning.predict(target.measured_bearing)
-        self._coast = options.feed_forward * caution * (BODY_FROM_OPTICAL @ rate)
-        turn = self._coast + options.gain * caution * _error(bearing)
-        return self._limited(turn, *self._speed(target, bearing.item(2)))
-
-    def _in_doubt(self, target: Sighting, now: float) -> Command:
-        """Coast for a moment, and then stand."""
-        reason = f"target {target.id} is {'lost' if target.state == State.LOST else 'doubtful'}"
-        if self._measured and self._measured[0] == target.id and now - self._seen < self.options.coast:
+        fault = _unusable(target)
+        if not fault:
+            self._note(target, guidance, now)
+        quiet = now - self._seen if self._measured[0] == target.id else math.inf
+        if not fault and quiet <= options.timeout:
+            return self._steer(target, guidance.source)
+        if target.state == State.TRACKING:
+            return Command(reason=fault or "no new measurement within `timeout`")
+        reason = f"target {target.id} is {target.state}"
+        if quiet < options.coast:
             return self._limited(self._coast, 0.0, f"coasting: {reason}")
-        return Command(reason=reason)
+        return Command(reason=reason if target.state == State.LOST else f"{reason}, and {fault or _UNSEEN}")
 
-    def _note(self, target: Sighting, guidance: Guidance, now: float) -> str:
-        """Take in the measurement behind an estimate, if it is a new one. Says why it is not to steer by."""
-        if target.state == State.LOST or target.bearing is None or target.measured_bearing is None:
-            return "no bearing: the tracker needs camera_info, or the parameter field_of_view"
-        rate = 0.0 if target.rate is None else target.rate
-        rays = target.bearing + target.measured_bearing + rate
-        if not math.isfinite(target.age + target.confidence + rays.sum()):
-            return "an estimate is NaN"
-        if target.age > _OLDEST:
-            return f"the last measurement is over {_OLDEST:g} s old"
-        measured = guidance.stamp - round(target.age * SECOND)
-        id, before = self._measured or (0, 0)
+    def _note(self, target: Sighting, guidance: Guidance, now: float) -> None:
+        """Takes in the measurement behind an estimate, if it is a new one."""
+        assert target.measured_bearing is not None
+        measured, (id, before) = guidance.stamp - round(target.age * SECOND), self._measured
+        if id != target.id:
+            self.try_again()
         if id != target.id or not -HORIZON < measured - before < MILLISECOND:
             going_on = id == target.id and now - self._seen < HORIZON / SECOND
-            leapt = guidance.source == Source.IMU and target.rate is None
+            leapt = guidance.source != Source.UNKNOWN and target.rate is None
             self._reckoning.correct(measured, target.measured_bearing, going_on and not leapt)
             self._measured, self._seen = (target.id, measured), now
-        return "no new measurement within `timeout`" if now - self._seen > self.options.timeout else ""
+
+    def _steer(self, target: Sighting, source: Source) -> Command:
+        assert target.bearing is not None and target.measured_bearing is not None
+        bearing, rate, caution = target.bearing, target.rate, 1.0
+        if source != Source.IMU or rate is None:
+            bearing, rate, caution = self._reckoning.predict(target.measured_bearing)
+        self._coast = self.options.feed_forward * caution * (BODY_FROM_OPTICAL @ rate)
+        turn = self._coast + self.options.gain * caution * _error(bearing)
+        return self._limited(turn, *self._speed(target, bearing.item(2)))
 
     def _speed(self, target: Sighting, ahead: float) -> tuple[float, str]:
         """It drives only at a sure target, and less the further that is off the axis."""
@@ -147,6 +170,16 @@ class Controller:
         pitch, yaw = self.options.max_pitch_rate, self.options.max_yaw_rate
         pitch, yaw = rate[1:].clip((-pitch, -yaw), (pitch, yaw)).tolist()
         return Command(speed, pitch, yaw, reason)
+
+
+def _unusable(target: Sighting) -> str:
+    """Why an estimate is nothing to steer by; empty if it is."""
+    if target.state == State.LOST or target.bearing is None or target.measured_bearing is None:
+        return "no bearing: the tracker needs camera_info, or the parameter field_of_view"
+    rays = target.bearing + target.measured_bearing + (0.0 if target.rate is None else target.rate)
+    if not math.isfinite(target.age + target.confidence + rays.sum()):
+        return _NOT_A_NUMBER
+    return f"the last measurement is over {OLDEST:g} s old" if target.age > OLDEST else ""
 
 
 def _error(bearing: np.ndarray) -> np.ndarray:

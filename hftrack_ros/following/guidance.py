@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hftrack_ros.tracking.target import State
+from hftrack_ros.tracking.target import State, Target
+
+OLDEST = 1.0  # seconds; nothing older is steered by, however steadily it comes
+_LIKELY = 0.5
 
 
 class Source(str, Enum):
@@ -16,9 +19,13 @@ class Source(str, Enum):
     UNKNOWN = "unknown"
 
 
-def is_doubtful(state: State, confidence: float) -> bool:
-    """Whether a box is more likely wrong than right. It may then be left out of the line of sight."""
-    return state == State.LOST or (state == State.UNCERTAIN and not confidence >= 0.5)
+def is_evidence(target: Target) -> bool:
+    """Whether a box was measured in its frame, and is more likely on the target than not.
+
+    Nothing else gives a pose or a range, or makes an estimate's `age` start again.
+    """
+    likely = target.state == State.UNCERTAIN and target.confidence >= _LIKELY
+    return not target.held and (target.state == State.TRACKING or likely)
 
 
 class Sighting(NamedTuple):
@@ -33,10 +40,6 @@ class Sighting(NamedTuple):
     range: float | None = None
     stale: bool = False
     confidence: float = 1.0
-
-    @staticmethod
-    def taken_back(id: int, age: float = 0.0) -> "Sighting":
-        return Sighting(id, State.LOST, age, stale=True, confidence=0.0)
 
 
 class Guidance(NamedTuple):

@@ -1,5 +1,6 @@
 """follow_node: turns a gimbal, a robot or a drone towards the target, and can keep a distance to it."""
 
+import posixpath
 import threading
 import time
 from typing import Literal
@@ -9,6 +10,7 @@ from pydantic import Field
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import deserialize_message
+from std_msgs.msg import Bool
 
 from hftrack_ros.core.config import Strict
 from hftrack_ros.following.controller import Command, Controller, FollowOptions
@@ -34,11 +36,12 @@ class FollowNode(Node):
     def __init__(self) -> None:
         super().__init__("follow")
         parameters, self._controller = Parameters(self, (FollowOptions, OutputOptions)), Controller()
-        parameters.live(FollowOptions, lambda options: setattr(self._controller, "options", options))
+        parameters.live(FollowOptions, self._set_options)
         self._output = parameters.fixed(OutputOptions)
         self._faults, self._reporter = Faults(self), Reporter(self)
         self._command, self._lock = Command(reason="starting"), threading.Lock()
         self._newest: tuple[bytes, float] | None = None
+        self._listeners = 0  # of the commands
 
         self._message = TwistStamped()
         self._message.header.frame_id = self._output.frame_id
@@ -54,6 +57,10 @@ class FollowNode(Node):
             callback_group=self._pump,
             raw=True,
         )
+        repeats = posixpath.join(posixpath.dirname(self._estimates.topic_name), "picture_repeats")
+        self.create_subscription(
+            Bool, repeats, self._hear_repeats, qos_profile_sensor_data, callback_group=self._pump, raw=True
+        )
         self._pump.period = 1 / self._output.rate
         self._pump.start(self._steer)
         every(self, 0.1, self._watch)
@@ -64,6 +71,13 @@ class FollowNode(Node):
         with self._lock:
             self._send(Command())
         time.sleep(0.05)  # for it to leave before the process does
+
+    def _set_options(self, options: FollowOptions) -> None:
+        self._controller.options = options
+        self._controller.try_again()
+
+    def _hear_repeats(self, data: bytes) -> None:
+        self._controller.picture_repeats = any(data[4:5])  # the value follows the four bytes of CDR's header
 
     def _hear(self, data: bytes) -> None:
         self._newest = data, time.monotonic()
@@ -89,6 +103,9 @@ class FollowNode(Node):
     def _watch(self) -> None:
         self._pump.check()
         self._faults.explain("following", self._problem())
+        before, self._listeners = self._listeners, self._commands.get_subscription_count()
+        if self._listeners > before:
+            self._controller.try_again()
         taken = {each.topic_type for each in self.get_subscriptions_info_by_topic("cmd_vel")}
         # TwistStamped wins: a recorder or an echo that came before the base has taken our first type.
         stamped = "geometry_msgs/msg/TwistStamped" in taken

@@ -6,13 +6,11 @@ from math import isqrt
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Vector3
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 import hftrack_ros.msg as msg
 from hftrack_ros.core.boxes import Box
-from hftrack_ros.core.camera import Lens
 from hftrack_ros.core.crops import Region
 from hftrack_ros.events.types import SECOND, Events
 from hftrack_ros.pipeline.pipeline import Step
@@ -43,40 +41,6 @@ def read_image(message: Image) -> np.ndarray:
     """The inverse of `image_message`. Cameras' images go through `recordings.images` instead."""
     shape = (message.height, message.width, 3)[: 3 if message.encoding == "bgr8" else 2]
     return np.frombuffer(message.data, np.uint8).reshape(shape)
-
-
-def targets_message(step: Step, lens: Lens | None, frame_id: str) -> msg.TargetArray:
-    """`frame_id` serves if the frame has none."""
-    message = msg.TargetArray(
-        header=Header(stamp=time_message(step.frame.stamp), frame_id=step.frame.frame_id or frame_id)
-    )
-    for target in step.targets:
-        x, y, w, h, vx, vy = map(float, (*target.box, *target.velocity))
-        each = msg.Target(
-            id=target.id,
-            x=x,
-            y=y,
-            w=w,
-            h=h,
-            score=float(target.score),
-            state=target.state.value,
-            vx=vx,
-            vy=vy,
-        )
-        ray = lens.bearing_of(target.box) if lens and target.state != State.LOST else None
-        if ray is not None:
-            each.bearing, each.bearing_valid = Vector3(**dict(zip("xyz", ray.tolist(), strict=True))), True
-        message.targets.append(each)
-    return message
-
-
-def stale_message(last: msg.TargetArray) -> msg.TargetArray:
-    """The last boxes again, with everything that a controller could steer by taken back."""
-    targets = [
-        msg.Target(id=each.id, x=each.x, y=each.y, w=each.w, h=each.h, state=msg.Target.LOST, stale=True)
-        for each in last.targets
-    ]
-    return msg.TargetArray(header=last.header, targets=targets)
 
 
 def view_message(step: Step, targets: msg.TargetArray) -> msg.View:

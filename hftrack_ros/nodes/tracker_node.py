@@ -6,6 +6,7 @@ import cv2
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
+from hftrack_ros.engines.guide.load import load_guide, resolve_guide
 from hftrack_ros.engines.load import load_engine
 from hftrack_ros.engines.stopwatch import Stopwatch
 from hftrack_ros.nodes.base import every, spin
@@ -15,7 +16,7 @@ from hftrack_ros.nodes.tracker.cameras import expects_events
 from hftrack_ros.nodes.tracker.diagnostics import Diagnostics
 from hftrack_ros.nodes.tracker.estimates import EstimateOutput
 from hftrack_ros.nodes.tracker.outputs import Outputs
-from hftrack_ros.nodes.tracker.run import Loaded, Run
+from hftrack_ros.nodes.tracker.run import Host, Loaded, Run
 from hftrack_ros.nodes.tracker.selector import INACTIVE, TargetSelector
 from hftrack_ros.pipeline.node_options import LiveOptions, NodeOptions, StartOptions
 from hftrack_ros.pipeline.options import Options
@@ -46,7 +47,7 @@ class TrackerNode(LifecycleNode):
         parameters.live(LiveOptions, lambda options: setattr(self, "live", options))
         parameters.live(Settings, self._set_thresholds)
 
-        self.faults, self.outputs = Faults(self), Outputs(self, self.start.frame_id)
+        self.faults, self.outputs = Faults(self), Outputs(self)
         self.estimates = EstimateOutput(self, self.start.frame_id)
         self._reporter = Reporter(self, self.start.model)
         waiting = ReentrantCallbackGroup()  # so that a call that waits for the worker holds nothing up
@@ -59,8 +60,10 @@ class TrackerNode(LifecycleNode):
         start = self.start
         try:
             network = Stopwatch(load_engine(start.model, start.device, start.threads))
-            tracker = Tracker(network, confidence=load_confidence(start.model))
-            tracker.settings = self._thresholds
+            confidence, guide = load_confidence(start.model), resolve_guide(start.guide)
+            segmenter = load_guide(guide, start.device, start.threads)
+            tracker = Tracker(network, self._thresholds, confidence, guide_engine=segmenter, guide_name=guide)
+            tracker.live = self._options.skip_frames
             pipeline = Pipeline(tracker, self._options, start.boxes, live=True)
             pipeline.warm_up(expects_events(self, self._options))
         except Exception as error:  # rclpy would swallow it without a word
@@ -74,9 +77,11 @@ class TrackerNode(LifecycleNode):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         assert self._loaded
-        self._run = Run(self, self._loaded)
+        host = Host(self, self.start, lambda: self.live, self.faults, self.outputs, self.estimates)
+        self._run = Run(host, self._loaded)
         self._diagnostics = Diagnostics(self._run)
-        self.get_logger().info(f"ready: {self.start.model} on {type(self._loaded.network.engine).__name__}")
+        engine = type(self._loaded.network.engine).__name__
+        self.get_logger().info(f"ready: {self.start.model} on {engine}; {self._diagnostics.guide}")
         return SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:

@@ -1,10 +1,9 @@
 """Boxes between frames, from the pipeline's latest answer and the events that have come since."""
 
 import threading
-import time
 
 from hftrack_ros.events.alignment import Aligned
-from hftrack_ros.events.types import JUMP, SECOND, Events
+from hftrack_ros.events.types import SECOND, Events
 from hftrack_ros.pipeline.observations import Intake
 from hftrack_ros.pipeline.step import Estimates
 from hftrack_ros.tracking.sources.events.estimator import Estimator
@@ -21,8 +20,14 @@ class EstimateStream:
         self._estimator = Estimator(self._read)
         self._latest: Aligned | None = None
         self._origin = 0  # of the steady rate
-        self._present: int | None = None
         self.packet_received = 0.0
+
+    @property
+    def newest_event(self) -> tuple[int, float] | None:
+        """The stamp that the events have reached, and time.monotonic() when they did."""
+        with self._lock:
+            reached = self._intake.buffer.reached
+            return None if reached is None else (reached, self.packet_received)
 
     def answer(self, aligned: Aligned, targets: list[Target]) -> None:
         """The tracker's targets in its newest frame."""
@@ -35,13 +40,12 @@ class EstimateStream:
                 self._intake.buffer.log.forget(needed)
 
     def at(self, stamp: int | None) -> Estimates | None:
-        """The targets at this stamp, or at present. None before the first frame."""
+        """The targets at this stamp, or at that of the newest frame or event. None before the first frame."""
         if (latest := self._latest) is None:
             return None
-        with self._lock:
-            reached, received = self._intake.buffer.reached, self.packet_received
+        reached, received = self.newest_event or (latest.stamp, self.packet_received)
         if stamp is None:
-            stamp = self._now(latest, reached, received)
+            stamp = max(latest.stamp, reached)
         targets, until = self._estimator.estimate(stamp), self._estimator.events_until
         used = None if until is None else received
         return Estimates(stamp, latest.frame_id, latest.size, targets, until, used)
@@ -60,20 +64,6 @@ class EstimateStream:
 
     def _follows_on(self, aligned: Aligned) -> bool:
         return self._latest is not None and aligned.index > 0 and aligned.shift == self._latest.shift
-
-    def _now(self, latest: Aligned, reached: int | None, received: float) -> int:
-        """The newest message's time, and what has passed since it came."""
-        now = time.monotonic()
-        present = latest.stamp + round((now - latest.received) * SECOND)
-        if (
-            reached is not None
-            and 0 < (by_events := reached + round((now - received) * SECOND)) - present < SECOND
-        ):
-            present = by_events
-        if self._present is not None and 0 <= self._present - present < JUMP:
-            present = self._present + 1000  # messages jitter, but time must not go back with them
-        self._present = present
-        return present
 
     def _read(self, start: int, end: int) -> Events | None:
         if (latest := self._latest) is None or not latest.timed:

@@ -46,7 +46,8 @@ class StartOptions(Strict):
     )
     imu_mounting: tuple[float, float, float] = Field(
         (0.0, 0.0, 0.0),
-        description="The IMU's roll, pitch and yaw in radians; zeros for x along the optical axis, z up.",
+        description="The IMU's roll, pitch and yaw in radians, in a frame with x along the optical axis and "
+        "z up. With zeros the mounting comes from /tf_static, and only without a transform is it that frame.",
     )
 
     @field_validator("initial_box")
@@ -97,6 +98,12 @@ class LiveOptions(Strict):
         True,
         description="With the guide, one click chooses the object under it. "
         "If this is false, clicks are always the corners of a box.",
+    )
+    min_depth: float = Field(
+        0.1, ge=0.0, le=1e4, description="Metres; a depth image that puts a target nearer gives no range."
+    )
+    max_depth: float = Field(
+        100.0, ge=0.0, le=1e4, description="Metres; a depth image that puts a target further gives no range."
     )
     detection_class: str = Field(
         "",

@@ -192,8 +192,13 @@ class Pipeline:
             if step := self.step():
                 yield step
 
+    @property
+    def newest_event(self) -> tuple[int, float] | None:
+        """The stamp that the events have reached, and time.monotonic() when they did."""
+        return self._estimates.newest_event
+
     def estimate(self, stamp: int | None = None) -> Estimates | None:
-        """The targets at this stamp (ns), or at present. None until a frame has been tracked.
+        """The targets at this stamp (ns), or at the newest frame or event. None until a frame is tracked.
 
         One thread may call it while another is in `step`. It never waits for the network.
         """

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from hftrack_ros.core.boxes import Box
-from hftrack_ros.events.jit import jit
+from hftrack_ros.events.pictures import Grid, draw_events
 from hftrack_ros.events.structure import EDGES, structure
 from hftrack_ros.events.types import SECOND, Events
 
@@ -22,7 +22,7 @@ class Fault(str, Enum):
 
     FROZEN = (
         "the frame camera is frozen: it repeats one picture while the events or the IMU show motion; "
-        "check its driver, cable and exposure trigger"
+        "check its driver, cable and exposure trigger, and that the IMU turns with it"
     )
     NOISE = (
         "the frames are dark and the events are only noise; "
@@ -59,7 +59,7 @@ class Health(NamedTuple):
     frozen: bool  # the frame shows the past
     events_trusted: bool
     faults: list[Fault]
-    repeats: int = 0  # frames in a row that have looked the same; a still scene has them too
+    repeats: int = 0  # frames in a row that showed the same thing, as in a still scene; 0 if they are blank
 
 
 class _Picture(NamedTuple):
@@ -83,8 +83,8 @@ class _Picture(NamedTuple):
 
     def net_events(self, events: Events) -> np.ndarray:
         """ON less OFF events for each sensor pixel of each cell."""
-        counts = np.zeros(self.levels.shape)
-        _count(events.x, events.y, events.p, (int(self.place.x), int(self.place.y), self.cell), counts)
+        counts = np.zeros_like(self.levels)
+        draw_events(events, Grid(self.place.x, self.place.y, self.cell, self.cell), counts)
         return counts * (events.pitch / self.cell) ** 2
 
 
@@ -119,7 +119,8 @@ class InputHealth:
         self._count_repeats(image, places)
         if self._repeats and camera_motion is not None:
             self._unshown = camera_motion @ self._unshown
-        if self._repeats >= config.repeats and not self._frozen:
+        telling = self._repeats > 0 and any(np.ptp(each.levels) > 2 * config.change for each in self._still)
+        if telling and self._repeats >= config.repeats and not self._frozen:
             self._frozen = self._hides_turn() or (events is not None and self._hides_edges(events))
         if events is None:
             self._before, self._noisy = None, 0.0
@@ -135,7 +136,7 @@ class InputHealth:
                 self._compare(_Picture.of(image, whole, config), events, places)
         found = self._frozen, self._noisy >= config.interval, not self._trusted
         faults = [fault for fault, present in zip(Fault, found, strict=True) if present]
-        return Health(self._frozen, self._trusted and not self._noisy, faults, self._repeats)
+        return Health(self._frozen, self._trusted and not self._noisy, faults, self._repeats * telling)
 
     def _count_repeats(self, image: np.ndarray, places: list[Box]) -> None:
         """The whole frame is read only while nothing changes around the targets."""
@@ -207,15 +208,6 @@ def _agreement(before: _Picture, after: _Picture, events: Events, config: Health
     shown, claimed = float(change.std()), float(fired.std()) + 1e-9
     correlation = abs(float(np.mean(change * fired))) / (shown * claimed)
     return (correlation - config.chance) * min(shown / claimed, 1.0)  # a blurred frame is a poor witness
-
-
-@jit
-def _count(x: np.ndarray, y: np.ndarray, p: np.ndarray, grid: tuple[int, ...], counts: np.ndarray) -> None:
-    (rows, columns), (left, top, cell) = counts.shape, grid
-    for i in range(len(x)):
-        row, column = (y[i] - top + 0.5) / cell, (x[i] - left + 0.5) / cell
-        if 0 <= row < rows and 0 <= column < columns:
-            counts[np.uint64(row), np.uint64(column)] += 2 * (p[i] > 0) - 1
 
 
 def _around(box: Box, whole: Box) -> Box | None:

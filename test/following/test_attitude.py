@@ -13,7 +13,9 @@ from hftrack_ros.following.attitude import (
     turned_by,
 )
 from hftrack_ros.following.delay import Delay
+from hftrack_ros.following.imu_check import ImuCheck
 from hftrack_ros.following.line_of_sight import LineOfSight
+from hftrack_ros.following.mounting import StaticFrames, from_angles
 from hftrack_ros.following.present import Present
 
 MS = 10**6
@@ -32,7 +34,8 @@ def test_a_mounted_imu_gives_the_cameras_turn(seed, source):
     random = np.random.default_rng(seed)
     mounting, rate, start = random.uniform(-1.5, 1.5, (3, 3))  # the rate is the camera's, in its body frame
     roll, pitch, yaw = map(rotation, np.diag(mounting))
-    body_from_imu, imu = yaw @ pitch @ roll, Imu(mounting)
+    body_from_imu, imu = yaw @ pitch @ roll, Imu()
+    imu.mount(from_angles(mounting))
     for stamp in range(0, 5000 * MS, 5 * MS):
         attitude = quaternion(rotation(start) @ rotation(rate * stamp / 1e9) @ body_from_imu)
         unused = (0, 0, 0, 1) if source == "gyro" else (0, 0, 0)
@@ -98,12 +101,55 @@ def test_late_stamps_are_found_but_a_shaking_scene_is_no_evidence(late, shake, f
 
 def test_the_present_is_the_nodes_or_the_imus_only_if_the_images_are_on_that_clock():
     present = Present()
-    present.image(5000 * MS, now=1.0)
-    present.node(9_000_000 * MS, now=1.0)
     assert present.stamp(1.0) is None
+    present.image(5000 * MS, 1.0, 9_000_000 * MS, 1.0)
+    assert present.stamp(1.1) == 5100 * MS
+    present.events(5020 * MS, now=1.0)
+    assert present.stamp(1.1) == 5120 * MS
     present.imu(5100 * MS, now=1.0)
     assert present.stamp(1.5) == 5600 * MS
-    present.node(5150 * MS, now=1.0)
+    present.image(5000 * MS, 1.0, 5150 * MS, 1.0)
     assert present.stamp(1.5) == 5650 * MS
-    present.node(5100 * MS, now=1.0)  # a slow replay
+    present.image(5000 * MS, 1.0, 5100 * MS, 1.0)  # a slow replay
     assert 5650 * MS < present.stamp(1.5) < 5651 * MS
+
+
+def test_images_that_fall_behind_the_nodes_clock_are_late_and_not_on_another_clock():
+    present = Present()
+    present.image(5000 * MS, 1.0, 5030 * MS, 1.0)
+    present.image(5033 * MS, 3.0, 7030 * MS, 3.0)
+    assert present.stamp(3.0) == 7030 * MS and present.image_delay == pytest.approx(1.997)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_mounting_is_found_across_the_tree_of_static_frames(seed):
+    link, gyro, imu, colour, optical = map(rotation, np.random.default_rng(seed).uniform(-1, 1, (5, 3)))
+    frames = StaticFrames()
+    for parent, child, matrix in (
+        ("gyro", "imu", imu),
+        ("/link", "gyro", gyro),
+        ("colour", "optical", optical),
+        ("link", "colour", colour),
+        ("base", "link", link),
+    ):
+        frames.add(parent, child, quaternion(matrix))
+    assert frames.mounting("imu", "optical") == pytest.approx((colour @ optical).T @ gyro @ imu)
+    frames.add("link", "unset", (0, 0, 0, 0))
+    frames.add("a", "b", (0, 0, 0, 1))
+    frames.add("b", "a", (0, 0, 0, 1))  # a circle
+    assert all(frames.mounting(each, "optical") is None for each in ("unset", "a", "optical", ""))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "wrong", [np.roll(np.eye(3), 1, 0), np.diag([-1, -1, 1]), 57 * np.eye(3), np.zeros((3, 3))]
+)
+def test_an_imu_is_trusted_while_it_agrees_with_the_images_of_a_camera_that_travels(seed, wrong):
+    random, check, verdicts = np.random.default_rng(seed), ImuCheck(), []
+    for frame in range(210):
+        time, axes = frame / 30, wrong if 60 <= frame < 120 else np.eye(3)
+        rate = np.array([0.2 * math.sin(5 * time), 0.3 * math.sin(7 * time + 1), 0])
+        seen = rate + 0.3 + random.normal(0, 0.005, 3)
+        check.add(frame * 33 * MS, (frame + 1) * 33 * MS, seen, axes @ rate, 900)
+        verdicts.append(check.agrees)
+    assert all(verdicts[:60]) and not any(verdicts[95:120]) and all(verdicts[160:])

@@ -8,6 +8,7 @@ from hftrack_ros.following.guidance import Guidance, Sighting, Source
 from hftrack_ros.tracking.target import State
 
 RIGHT = np.array([math.sin(0.05), 0, math.cos(0.05)])
+AHEAD = np.array([0.0, 0, 1])
 TARGET = Sighting(1, State.TRACKING, 0.02, RIGHT, RIGHT, np.array([0.1, 0.2, 0]), 3.0)
 
 
@@ -74,6 +75,31 @@ def test_it_steers_by_a_doubtful_target_while_that_is_measured_and_then_coasts_a
     assert told(controller, 1, TARGET) == told(controller, 2, doubtful)
     unmeasured = doubtful._replace(bearing=-RIGHT, rate=None)
     assert told(controller, 2.1, unmeasured._replace(age=0.12)).yaw_rate < 0  # on the last line of sight
-    assert told(controller, 2.4, unmeasured._replace(age=0.42)).reason == "coasting: target 1 is doubtful"
-    assert told(controller, 2.6, unmeasured._replace(age=0.62)) == Command(reason="target 1 is doubtful")
+    assert told(controller, 2.4, unmeasured._replace(age=0.42)).reason == "coasting: target 1 is uncertain"
+    assert told(controller, 2.6, unmeasured._replace(age=0.62))[:3] == (0, 0, 0)
     assert told(controller, 4, doubtful._replace(confidence=math.nan))[:3] == (0, 0, 0)
+
+
+@pytest.mark.parametrize("source", Source)
+@pytest.mark.parametrize("bearing", [RIGHT, AHEAD], ids=["turning", "driving"])
+def test_it_stops_when_the_picture_fails_to_show_its_commands_and_goes_on_when_that_changes(source, bearing):
+    controller = Controller(FollowOptions(distance=1))
+    target = Sighting(1, State.TRACKING, 0.02, bearing, bearing, np.zeros(3), 3.0)
+    controller.picture_repeats = True
+    commands = [told(controller, 1 + tick / 50, target, source=source) for tick in range(200)]
+    assert all(any(each[:3]) for each in commands[:24])
+    assert all(each[:3] == (0, 0, 0) and "frozen" in each.reason for each in commands[28:])
+    controller.picture_repeats = False
+    assert any(told(controller, 5, target, source=source)[:3])
+
+
+def test_a_still_picture_of_a_centred_target_is_no_fault_and_does_not_keep_it_from_starting():
+    controller, target = (
+        Controller(FollowOptions(distance=1)),
+        Sighting(1, State.TRACKING, 0.02, AHEAD, AHEAD),
+    )
+    controller.picture_repeats = True
+    assert all(
+        told(controller, 1 + tick / 50, target._replace(range=1.01)) == Command() for tick in range(200)
+    )
+    assert told(controller, 5, target._replace(range=2.0)).speed

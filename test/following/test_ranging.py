@@ -1,16 +1,19 @@
+import cv2
 import numpy as np
 import pytest
 
-from hftrack_ros import HftrackError
+from hftrack_ros import HftrackError, State, Target
 from hftrack_ros.core.boxes import Box
 from hftrack_ros.core.camera import Lens
+from hftrack_ros.core.masks import Mask
 from hftrack_ros.events.wire import WireWriter
 from hftrack_ros.following.ranging import Ranger
+from hftrack_ros.pipeline.node_options import LiveOptions
 
 SIZE, BOX, MS = (320, 240), Box(200, 80, 40, 80), 10**6
 LENS = Lens.with_field_of_view(90, SIZE)
 SLANT = 1 / LENS.bearing_of(BOX)[2]
-INSIDE = np.s_[80:160, 200:240]
+OPTIONS, INSIDE = LiveOptions(), np.s_[80:160, 200:240]
 
 
 def depth_image(metres, stamp=0, code="<f4", encoding=None):
@@ -21,11 +24,15 @@ def depth_image(metres, stamp=0, code="<f4", encoding=None):
     return writer.number("I", pixels.strides[0]).finish(pixels.nbytes, pixels.tobytes())
 
 
+def at(box, mask=None):
+    return [Target(1, box, 1.0, State.TRACKING, mask=mask)]
+
+
 def measured(metres, height=0.0, box=BOX, **form):
     ranger = Ranger()
     if metres is not None:
         ranger.push(depth_image(metres, **form))
-    return ranger.measure(0, SIZE, {1: box}, LENS, height).get(1)
+    return ranger.measure(0, SIZE, at(box), LENS, LiveOptions(target_height=height)).get(1)
 
 
 def wall(target=INSIDE, behind=6.0):
@@ -64,18 +71,18 @@ def test_the_height_serves_where_depth_does_not():
 
 
 def test_late_depth_is_read_at_the_box_of_its_time_and_old_depth_not_at_all():
-    ranger, moved = Ranger(), {1: BOX._replace(x=80)}
-    ranger.measure(0, SIZE, {1: BOX}, LENS, 0)
+    ranger, moved = Ranger(), at(BOX._replace(x=80))
+    ranger.measure(0, SIZE, at(BOX), LENS, OPTIONS)
     ranger.push(depth_image(wall()))
-    assert ranger.measure(200 * MS, SIZE, moved, LENS, 0) == {1: pytest.approx(2 * SLANT)}
-    assert not ranger.measure(600 * MS, SIZE, moved, LENS, 0) and "stamped near" in ranger.problem
+    assert ranger.measure(200 * MS, SIZE, moved, LENS, OPTIONS) == {1: pytest.approx(2 * SLANT)}
+    assert not ranger.measure(600 * MS, SIZE, moved, LENS, OPTIONS) and "stamped near" in ranger.problem
 
 
 def test_a_depth_image_with_no_stamp_grows_old_from_its_arrival():
     ranger = Ranger()
     ranger.push(depth_image(wall()), arrival=5000 * MS)
-    assert ranger.measure(5020 * MS, SIZE, {1: BOX}, LENS, 0) == {1: pytest.approx(2 * SLANT)}
-    assert not ranger.measure(5600 * MS, SIZE, {1: BOX}, LENS, 0)
+    assert ranger.measure(5020 * MS, SIZE, at(BOX), LENS, OPTIONS) == {1: pytest.approx(2 * SLANT)}
+    assert not ranger.measure(5600 * MS, SIZE, at(BOX), LENS, OPTIONS)
 
 
 def test_what_is_no_depth_image_is_refused():
@@ -85,3 +92,41 @@ def test_what_is_no_depth_image_is_refused():
     ):
         with pytest.raises(HftrackError, match=cause):
             Ranger().push(data)
+
+
+@pytest.mark.parametrize(
+    ("metres", "cause"),
+    [
+        (1000 * wall(), "further than max_depth"),
+        (1e-42 * wall(), "nearer than min_depth"),
+        (0 * wall(), "holes"),
+        (np.random.default_rng(0).uniform(0, 10, SIZE[::-1]), "noise"),
+    ],
+)
+def test_an_impossible_depth_gives_no_range_and_says_why(metres, cause):
+    ranger = Ranger()
+    ranger.push(depth_image(metres))
+    assert not ranger.measure(0, SIZE, at(BOX), LENS, OPTIONS) and cause in ranger.problem
+
+
+@pytest.mark.parametrize("changed", [False, True])
+def test_a_depth_image_that_repeats_is_frozen_only_if_the_frames_change(changed):
+    ranger, found = Ranger(), []
+    for stamp in range(33 * MS, 1000 * MS, 33 * MS):
+        ranger.push(depth_image(wall(), stamp))
+        found.append(ranger.measure(stamp, SIZE, at(BOX), LENS, OPTIONS, changed))
+    assert all(found[:9]) and all(found[11:]) != changed and ("frozen" in ranger.problem) == changed
+
+
+def test_the_range_is_that_of_the_mask_and_not_of_what_fills_the_box():
+    metres, logits, ranger = wall(), np.full((80, 40), -5, np.float32), Ranger()
+    metres[80:160, 200:206], logits[:, :6] = 3.0, 5  # all but this strip is hidden
+    ranger.push(depth_image(metres))
+    assert ranger.measure(0, SIZE, at(BOX), LENS, OPTIONS) == {1: pytest.approx(2 * SLANT)}
+    assert ranger.measure(0, SIZE, at(BOX, Mask(logits, BOX)), LENS, OPTIONS) == {1: pytest.approx(3 * SLANT)}
+
+
+def test_compressed_depth_gives_the_same_range():
+    data, ranger = bytes(12) + cv2.imencode(".png", (1000 * wall()).astype(np.uint16))[1].tobytes(), Ranger()
+    ranger.push(WireWriter(0, "").text("16UC1; compressedDepth png").finish(len(data), data), compressed=True)
+    assert ranger.measure(0, SIZE, at(BOX), LENS, OPTIONS) == {1: pytest.approx(2 * SLANT)}

@@ -41,7 +41,7 @@ class Rig(ExitStack):
         self._executor.add_node(self.node)
         self.callback(self.node.destroy_node)
         self.results = self.listen(TargetArray, "tracker/targets")
-        self._reports = self.listen(DiagnosticArray, "/diagnostics")
+        self.reports = self.listen(DiagnosticArray, "/diagnostics")
         self._log = self.enter_context((folder / "log.txt").open("a"))
         self.stamp, self.watched, self.camera = 1_700_000_000 * 10**9, [], None
 
@@ -86,8 +86,11 @@ class Rig(ExitStack):
             if meanwhile and time.monotonic() - last > 0.1:
                 meanwhile()
                 last = time.monotonic()
-            self._executor.spin_once(timeout_sec=0.02)
+            self.spin(0.02)
         return value
+
+    def spin(self, seconds):
+        self._executor.spin_once(timeout_sec=seconds)
 
     def call(self, kind, name, **fields):
         client = self.node.create_client(kind, name)
@@ -113,7 +116,7 @@ class Rig(ExitStack):
 
     def status(self, part):
         """The newest diagnostics of one part, as a dict with its `message` and `level`; empty if none."""
-        for report in reversed(self._reports):
+        for report in reversed(self.reports):
             for each in report.status:
                 if each.name == f"{self.namespace}/tracker: {part}":
                     return {"message": each.message, "level": each.level} | {

@@ -52,7 +52,7 @@ def test_estimates_come_between_frames_and_a_bad_sensor_costs_only_what_depends_
 
     imu, depth = rig.publisher(Imu, "imu"), rig.publisher(Image, "depth")
 
-    random = np.random.default_rng(0)
+    began = time.time_ns()
 
     def sense(rate, metres, late=0):
         """Send a frame of now, and sensors that reach well past it so that no load makes them late."""
@@ -67,7 +67,9 @@ def test_estimates_come_between_frames_and_a_bad_sensor_costs_only_what_depends_
         data = array("B", np.full((90, 160), metres, "f4").tobytes())
         header = Header(stamp=time_message(rig.stamp - late))
         depth.publish(Image(header=header, height=90, width=160, step=640, encoding="32FC1", data=data))
-        rig.send(frames[0] ^ random.integers(0, 2, frames[0].shape, np.uint8))
+        image = np.roll(frames[0], round(16 * (rig.stamp - began) / 1e9), axis=1)  # 0.1 rad/s
+        image[60:120, 130:190] = frames[0][60:120, 130:190]
+        rig.send(image)
 
     def until(condition, *sensed):
         return rig.wait(lambda: condition(heard[-1], latest(heard)) and heard[-1], lambda: sense(*sensed))

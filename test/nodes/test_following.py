@@ -1,5 +1,6 @@
 """follow_node with the tracker, over DDS."""
 
+import itertools
 import signal
 import time
 
@@ -36,11 +37,13 @@ def test_it_says_why_it_stands_sends_what_the_base_takes_and_stops_for_a_killed_
 
     commands = rig.listen(TwistStamped, "cmd_vel")
     rig.publisher(CameraInfo, "camera_info").publish(calibration(scene))
-    rig.wait(lambda: commands and commands[-1].twist.angular.z > 0, lambda: rig.send(frames[0]))
+    swaying = itertools.cycle([frames[0], np.roll(frames[0], 2, axis=0)])  # one picture would be frozen
+    rig.wait(lambda: commands and commands[-1].twist.angular.z > 0, lambda: rig.send(next(swaying)))
     for _ in range(2):  # hand-written publishers set no stamp
         rig.wait(lambda: commands[-1].twist == Twist())
         rig.wait(
-            lambda: commands[-1].twist.angular.z > 0, lambda: rig.camera.publish(encode_image(frames[0], 0))
+            lambda: commands[-1].twist.angular.z > 0,
+            lambda: rig.camera.publish(encode_image(next(swaying), 0)),
         )
     assert commands[-1].header.frame_id == "base_link" and commands[-1].twist.linear.x == 0
 

@@ -14,7 +14,7 @@ from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 from visualization_msgs.msg import MarkerArray
 
-from hftrack_ros.nodes.messages import image_message, nanoseconds, read_image, stale_message
+from hftrack_ros.nodes.messages import image_message, nanoseconds, read_image
 from hftrack_ros.outputs.overlay import STATE_COLOURS
 from hftrack_ros.tracking.target import State
 
@@ -102,7 +102,8 @@ def test_a_view_that_comes_after_its_boxes_were_taken_back_is_drawn_lost(rig, fr
     overlays, markers = rig.listen(Image, "overlay/image"), rig.listen(MarkerArray, "overlay/markers")
     views, boxes = rig.publisher(View, "tracker/view"), rig.publisher(TargetArray, "tracker/targets")
     old, new = (Target(id=id, x=40.0, y=60.0, w=30.0, h=24.0, state="tracking") for id in (1, 2))
-    stale, image = stale_message(TargetArray(targets=[new])), image_message(frames[0], Header())
+    new.state, new.stale = "lost", True
+    stale, image = TargetArray(targets=[new]), image_message(frames[0], Header())
     rig.wait(lambda: markers, meanwhile=lambda: boxes.publish(stale))
     view = View(image=image, targets=[old], score_maps=[ScoreMap(id=1, side=64, scores=[0.0] * 4)])
     rig.wait(lambda: overlays, meanwhile=lambda: views.publish(view))

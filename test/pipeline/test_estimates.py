@@ -195,7 +195,7 @@ def test_events_go_on_correcting_while_the_network_runs(trackers, swing):
     for each in during, pipeline.estimate(stamp):
         assert each.targets[0].measured and each.targets[0].box == pytest.approx(swinging(stamp), abs=3)
         assert 0 <= stamp - each.events_until < 2 * MS
-    assert stamp - 2 * MS < pipeline.estimate().stamp < pipeline.estimate().stamp
+    assert stamp - 2 * MS < pipeline.estimate().stamp == pipeline.newest_event[0]
     pipeline.clear_target()
     pipeline.step()
     assert pipeline.estimate().targets == []

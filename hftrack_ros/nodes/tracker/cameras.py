@@ -4,6 +4,7 @@ import time
 from functools import cache, partial
 from weakref import WeakKeyDictionary
 
+import numpy as np
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo
@@ -11,7 +12,7 @@ from sensor_msgs.msg import CameraInfo
 from hftrack_ros.core.camera import Lens
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.events.decoder import EventDecoder, is_event_type
-from hftrack_ros.events.types import Frame
+from hftrack_ros.events.types import Events, Frame
 from hftrack_ros.nodes.faults import Faults
 from hftrack_ros.nodes.inputs import Input, Kind, info_topics
 from hftrack_ros.nodes.pump import Pump
@@ -22,6 +23,7 @@ from hftrack_ros.recordings.images import IMAGE_TYPES, ImageDecoder
 _IMAGES = Kind(IMAGE_TYPES.__contains__, " or ".join(IMAGE_TYPES), depth=30)
 _EVENTS = Kind(is_event_type, "an EventArray or event_camera_msgs/msg/EventPacket", depth=1000)
 _CALIBRATIONS = Kind.only("sensor_msgs/msg/CameraInfo", depth=1, latched=True)
+_TELLING_EVENTS = 16  # in a message; a few hot pixels may well repeat
 _ideal_lens = cache(Lens.with_field_of_view)
 
 
@@ -44,6 +46,8 @@ class Cameras:
         self._node, self.uses_events = node, uses_events
         self.no_bearing = ""  # the reason, once a calibration has come
         self.awaits_key_frame = False
+        self.event_repeats = 0  # messages in a row that have held the same events
+        self._last_events = Events.empty()
 
         options = pipeline.options
         self._images = cache(
@@ -111,6 +115,10 @@ class Cameras:
         except HftrackError as error:
             self._faults.warn("bad_event_messages", f"message left out: {error}")
             return
+        if len(events := packet.events) >= _TELLING_EVENTS:
+            last, self._last_events = self._last_events, events
+            same = len(events) == len(last) and np.array_equal((events.x, events.y), (last.x, last.y))
+            self.event_repeats = self.event_repeats + 1 if same else 0
         self._pipeline.push(packet)
 
     def _calibrate(self, _: str, data: bytes) -> None:
@@ -120,6 +128,7 @@ class Cameras:
                 lens = Lens.of(info.p.reshape(3, 4)[:, :3], "", ())
             else:
                 lens = Lens.of(info.k, info.distortion_model, info.d)
+            lens.check_fit(info.width, info.height)
         except (HftrackError, RuntimeError) as error:
             self._calibration, self.no_bearing = None, str(error)
             return

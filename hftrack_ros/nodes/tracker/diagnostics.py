@@ -7,10 +7,14 @@ from statistics import fmean, median
 from diagnostic_msgs.msg import DiagnosticStatus
 
 from hftrack_ros.events.types import MILLISECOND
-from hftrack_ros.following.guidance import Source
+from hftrack_ros.following.guidance import OLDEST, is_evidence
 from hftrack_ros.nodes.faults import ERROR, OK, WARN, status
+from hftrack_ros.nodes.tracker import blindness
 from hftrack_ros.nodes.tracker.run import Run
 from hftrack_ros.pipeline.status import Status
+from hftrack_ros.pipeline.step import Step
+from hftrack_ros.tracking.health import Fault
+from hftrack_ros.tracking.target import State
 
 # Counts of the pipeline that deserve a warning when they rise.
 _WARNINGS = {
@@ -22,27 +26,38 @@ _WARNINGS = {
     "lost_packets": "event messages were lost on the way",
     "invalid_events": "events lay outside the sensor or could not be read",
     "clock_resets": "the event sensor's clock was reset",
-    "shed_events": "events passed event_budget and were thinned",
+    "shed_events": "more events came than event_budget allows, so some were left out",
 }
 _COUNTS = {
     "images": ("bad_images", "bad_stamps", "resolution_changes", "time_jumps", "image_restarts", "frames"),
     "events": (
         "bad_event_messages", "lost_packets", "invalid_events", "clock_resets", "shed_events",
-        "event_restarts", "stray_events", "hot_events", "frames_alone", "packets", "events",
+        "event_restarts", "stray_events", "hot_events", "flicker_events", "frames_alone",
+        "packets", "events",
     ),
     "tracking": ("worker_failures", "refused_boxes", "bad_detections", "skipped_frames", "tracked_frames"),
     "rotation": ("bad_imu_messages",),
     "range": ("bad_depth_images",),
 }  # fmt: skip
+_REPEATED_EVENTS = 5  # messages
 
 
 class Diagnostics:
     """Rates and latencies are those since the previous report; counts are totals."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._node, self._cameras, self._faults = run, run.node, run.cameras, run.node.faults
+        self._run, self._host, self._cameras, self._faults = run, run.host, run.cameras, run.host.faults
         self._counts, self._then = Counter(run.pipeline.status().counts), time.monotonic()
         self._rates: dict[str, float] = {}
+
+    @property
+    def guide(self) -> str:
+        """Which guide is in use, or how to get one."""
+        if (name := self._run.tracker.guide_name) != "none":
+            return f"the {name} guide is in use"
+        if self._host.start.guide == "none":
+            return "no guide is in use, as the parameter guide says"
+        return "no guide is in use: run `hftrack download` and restart, to keep targets better and get masks"
 
     def report(self) -> list[DiagnosticStatus]:
         cameras, seen, now = self._cameras, self._run.pipeline.status(), time.monotonic()
@@ -57,11 +72,12 @@ class Diagnostics:
             self._faults.warn(kind, _WARNINGS[kind], risen[kind])
 
         report = [self._tracking(seen), self._bearing(), self._rotation(), self._range()]
+        report.append(status("guide", OK, self.guide, guide=self._run.tracker.guide_name))
         if cameras.image.on:
-            report.insert(0, self._part("images", ERROR, self._silence(seen), rate_hz=self._rates["frames"]))
+            report.insert(0, self._images(seen))
         if cameras.events.on:
             report.append(self._events(seen))
-        if costs := self._node.estimates.take_costs():
+        if costs := self._host.estimates.take_costs():
             report.append(
                 status("estimates", OK, "ok", rate_hz=len(costs) / seconds, cpu_ms=1e3 * fmean(costs))
             )
@@ -85,26 +101,46 @@ class Diagnostics:
             return "the video has sent no key frame yet" if cameras.awaits_key_frame else ""
         if cameras.uses_events or cameras.image.received:
             return "; ".join(filter(None, (silence, seen.no_frames)))
-        if self._node.count_publishers(cameras.events.topic):
+        if self._host.node.count_publishers(cameras.events.topic):
             return (
                 f"{silence}; for a camera with no frames, set `events_only: true` and `model: hftrack-small`"
             )
         return silence
 
+    def _unseen_step(self) -> Step | None:
+        """The last step, if it is fresh and has targets, but evidence of none."""
+        step = self._run.step if self._host.outputs.last else None
+        return step if step and step.targets and not any(map(is_evidence, step.targets)) else None
+
+    def _lateness(self, what: str) -> str:
+        delay = self._run.present.image_delay if self._host.outputs.last else 0.0
+        return f"the {what} arrive {delay:.1f} s after their stamps, too late to steer by" * (delay > OLDEST)
+
+    def _images(self, seen: Status) -> DiagnosticStatus:
+        level, problem = ERROR, self._silence(seen) or (Fault.FROZEN if Fault.FROZEN in seen.faults else "")
+        if not problem:
+            step = self._unseen_step()
+            level, problem = (
+                WARN,
+                self._lateness("images") or (blindness.of_image(step.frame.image) if step else ""),
+            )
+        repeats = self._run.tracker.health.repeats
+        return self._part("images", level, str(problem), rate_hz=self._rates["frames"], repeats=repeats)
+
     def _tracking(self, seen: Status) -> DiagnosticStatus:
-        outputs = self._node.outputs
+        outputs = self._host.outputs
         latencies, network = zip(*(outputs.take_latencies() or [(0.0, 0.0)]), strict=True)
         last = outputs.last
         if last is None:
             level, problem = ERROR, "no boxes: " + (self._silence(seen) or "no new frame has been tracked")
         elif last.targets:
-            lost = (f"target {each.id} is lost" for each in last.targets if each.state == each.LOST)
+            lost = (f"target {each.id} is lost" for each in last.targets if each.state == State.LOST)
             level, problem = WARN, "; ".join((*seen.faults, *lost))
-        elif self._node.live.detection_class:
+        elif self._host.live().detection_class:
             silence = self._run.selector.detector.silence()
             level, problem = WARN, "no target set: " + (silence or "no detection of detection_class yet")
         else:
-            level, problem = WARN, "no target set: call set_target or click two corners in the overlay"
+            level, problem = WARN, "no target set: call set_target, or click in the overlay"
         return self._part(
             "tracking",
             level,
@@ -122,48 +158,63 @@ class Diagnostics:
         if cameras.image.on:
             alone = problem or seen.frames_alone
             level, problem = WARN, alone and f"tracking on frames alone: {alone}"
+        if not problem:
+            level, problem = WARN, self._event_fault(seen)
         return self._part(
             "events",
             level,
             problem,
+            f"a lamp flickers at {seen.flicker} Hz, and its events are left out" if seen.flicker else "ok",
             rate_hz=self._rates["packets"],
             events_per_second=round(self._rates["events"]),
             clock=seen.clock,
             clock_offset_ms=1000 * seen.offset,
             clock_drift_ppm=seen.drift,
             hot_pixels=seen.hot_pixels,
+            flicker_hz=seen.flicker,
         )
+
+    def _event_fault(self, seen: Status) -> str:
+        """What is wrong with events that do arrive."""
+        alone = not self._cameras.image.on
+        if self._cameras.event_repeats >= _REPEATED_EVENTS:
+            return "the event camera is frozen: it repeats one message"
+        if found := [each for each in seen.faults if each is not Fault.FROZEN]:
+            return "; ".join(found)
+        if alone and (late := self._lateness("events")):
+            return late
+        step = self._unseen_step() if alone else self._host.outputs.last and self._run.step
+        return blindness.of_events(step, alone) if step else ""
 
     def _bearing(self) -> DiagnosticStatus:
         """Many rigs have no calibration, so only one that cannot be used is a warning."""
         info, fault = self._cameras.info, self._cameras.no_bearing
-        if self._node.live.field_of_view and (fault or not info.received):
+        if self._host.live().field_of_view and (fault or not info.received):
             return self._part("bearing", OK, "", "from field_of_view")
         fine = "ok" if info.received else f"no bearings: {info.silence()}; or set field_of_view"
         return self._part("bearing", WARN, fault and f"no bearings: {fault}", fine)
 
     def _rotation(self) -> DiagnosticStatus:
-        sensors, estimates = self._run.sensors, self._node.estimates
-        if self._run.estimator.frozen:
-            return self._part("rotation", ERROR, "the camera repeats one picture while the IMU turns")
-        problem = silence = sensors.imu.silence()
-        if not silence and estimates.wanted and self._node.outputs.last and estimates.source != Source.IMU:
-            problem = f"{sensors.imu.topic} is late, or on another clock than the images"
-        text = (
-            f"from the images: {problem}"
-            if problem
-            else f"from the IMU's {sensors.attitude.source or 'data'}"
-        )
-        delay = self._run.estimator.delay.nanoseconds / MILLISECOND
-        return self._part(
-            "rotation", WARN, text if problem and sensors.imu.received else "", text, image_delay_ms=delay
-        )
+        sensors, filter, step = self._run.sensors, self._run.filter, self._run.step
+        problem = sensors.imu.silence()
+        if not problem and not filter.imu_check.agrees:
+            problem = (
+                f"{sensors.imu.topic} disagrees with the images and is not used; it is taken to be mounted "
+                f"{sensors.mounted}. Check that, its units (rad/s), and that it turns with the camera"
+            )
+        elif not problem and step and self._host.outputs.last and not filter.has_imu:
+            problem = f"{sensors.imu.topic} is late, unreadable, or on another clock than the images"
+        used = f"from the IMU's {sensors.attitude.source or 'data'}, mounted {sensors.mounted}"
+        text = f"from the images: {problem}" if problem else used
+        delay = filter.delay.nanoseconds / MILLISECOND
+        wrong = sensors.imu.received and (problem or sensors.lacks_transform)
+        return self._part("rotation", WARN, text if wrong else "", text, image_delay_ms=delay)
 
     def _range(self) -> DiagnosticStatus:
         sensors, ranges = self._run.sensors, self._run.ranges
         problem = sensors.depth.silence() or sensors.ranger.problem
         fine = f"no depth: {problem}" if problem else "from depth"
-        if problem and self._node.live.target_height:
+        if problem and self._host.live().target_height:
             fine = "from target_height"
         return self._part(
             "range",
