@@ -6,9 +6,9 @@ import numpy as np
 from hftrack_ros.core.boxes import Box
 from hftrack_ros.selection.moving.changes import Change
 
-_WINDOW = 7
+_WINDOW = 9
 _NEAR = 2.0  # pixels; a longer shift must explain the change clearly better than none
-_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
+_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 4, 0.03)
 _RING = np.array([(-1, -1), (0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0)])
 _POINTS = len(_RING)  # on a patch, and as many around it
 

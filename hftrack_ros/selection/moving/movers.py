@@ -61,6 +61,14 @@ def follow(
         for (mover, parent), move, shift, ring, scene in zip(
             pairs, moves, shifts, rings, scenes, strict=True
         ):
+            if (
+                abs(move - shift - parent.velocity * (parent.unseen - seconds))
+                > _REACH * max(mover.box[2:]) + 1
+            ):
+                continue  # the box has leapt, but not its content
+            # Flow may slide along a straight edge, while the box stays.
+            longest = abs(move) + abs(parent.velocity) * seconds + mover.box.size / 10
+            shift *= longest / max(abs(shift), longest)
             mover.steps, mover.velocity = parent.steps + 1, parent.blended(shift / seconds)
             mover.path = kept * parent.path + move - scene
             mover.flow = kept * parent.flow + shift - scene

@@ -21,11 +21,11 @@ def find_things(movers: list[Mover], change: Change, seconds: float, config: Mov
     seen = sorted((each for each in movers if not each.unseen), key=lambda each: -each.area)
     if not change.shows_scene:
         _discount_scene(seen, config.scene_share * weight.size)
+    bare = not change.shows_scene and sum(each.area > far**2 / 4 for each in seen) <= config.few
     things: list[Box] = []
     for rank, mover in enumerate(seen):
         travel, shift = mover.travel, mover.velocity * seconds
-        clear = not change.shows_scene and mover.area > far**2  # solid, and on a blank ground
-        needed = max(far / 2 if clear else far, config.own_travel * mover.box.size)
+        needed = max(far / 2 if bare and mover.area > far**2 else far, config.own_travel * mover.box.size)
         if (
             travel < needed
             or travel**2 < config.steps * mover.squares
