@@ -28,6 +28,7 @@ SECTIONS = (
     "accuracy",
     "labels",
     "clicks",
+    "moving",
     "estimates",
     "real_events",
 )

@@ -61,6 +61,7 @@ class FrameChanges:
         self.size = max(round(size[0] / step), 1), max(round(size[1] / step), 1)
 
     def update(self, image: np.ndarray) -> Change | None:
+        """None for the first two frames. Where the camera's motion is unknown, it counts as still."""
         config, (width, height) = self._config, self.size
         small = cv2.resize(image, (2 * width, 2 * height), interpolation=cv2.INTER_NEAREST)
         picture = cv2.pyrDown(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY) if small.ndim == 3 else small)
@@ -106,6 +107,7 @@ class EventChanges:
         return self._count > config.busy_events * self.size[0] * self.size[1]
 
     def update(self, seconds: float) -> Change | None:
+        """Makes a picture of the events since the last. None while a moving camera's motion is unknown."""
         config = self._config
         off, on = (cv2.GaussianBlur(each, (5, 5), 0) for each in self._counts)
         self._counts[:], self._count = 0, 0

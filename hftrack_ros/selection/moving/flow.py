@@ -18,7 +18,8 @@ def measure_shifts(
 ) -> tuple[list[complex], np.ndarray]:
     """Each patch's shift, and the shifts of a ring of points around it, as x + iy.
 
-    A point without texture keeps the patch's guess, or in the ring counts as still.
+    A point without texture keeps the patch's guess, or in the ring counts as still. So does the whole ring
+    if the picture does not show the scene.
     """
     kinds = 1 + change.shows_scene
     points = np.array([_points(change.weight, each)[:kinds] for each in boxes], np.float32)

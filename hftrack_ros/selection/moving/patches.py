@@ -20,9 +20,9 @@ class Patch(NamedTuple):
 def find_patches(weight: np.ndarray, taken: list[Box]) -> list[Patch]:
     """The largest patches in which `weight` is above 0, apart from those in the taken boxes."""
     outlines, _ = cv2.findContours((weight > 0).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    parts = sorted((Box(*cv2.boundingRect(each)) for each in outlines), key=lambda box: -box.w * box.h)
+    parts = sorted(map(cv2.boundingRect, outlines), key=lambda box: -box[2] * box[3])
     boxes: list[Box] = []
-    for part in parts[: 2 * MOST_PATCHES]:
+    for part in map(Box._make, parts[: 2 * MOST_PATCHES]):
         if part.w * part.h < _LEAST_PIXELS:
             break
         for index, box in enumerate(boxes):
@@ -50,14 +50,15 @@ def overlaps(a: Box, others: list[Box]) -> bool:
 
 
 def union(a: Box, b: Box) -> Box:
+    """The box around both."""
     x, y = min(a.x, b.x), min(a.y, b.y)
     return Box(x, y, max(a.x + a.w, b.x + b.w) - x, max(a.y + a.h, b.y + b.h) - y)
 
 
 def _adjoin(a: Box, b: Box) -> bool:
     """Whether two parts are close, and nearly fill the box around both, as the parts of one thing do."""
-    gap = max(a.x - b.x - b.w, b.x - a.x - a.w, a.y - b.y - b.h, b.y - a.y - a.h)
-    if gap > 1 + a.size / 5:
+    gap = 1 + a.size / 5
+    if not (-b.w - gap <= b.x - a.x <= a.w + gap and -b.h - gap <= b.y - a.y <= a.h + gap):
         return False
     both = union(a, b)
     return both.w * both.h < 1.4 * (a.w * a.h + b.w * b.h)
