@@ -45,7 +45,7 @@ class OverlayNode(Node):
         self._waiting: View | None = None  # for its annotations
         self._newest: tuple[View, Annotations | None] | None = None
         self._shown: View | None = None
-        self._held: View | None = None  # that was on show at the last click
+        self._clicked: tuple[list[float], View | None] = [], None  # the last click, and what was on show
         self._taken_back: TargetArray | None = None  # the latest boxes, if they are stale
         every(self, 0.1, self._follow_viewers)
 
@@ -60,7 +60,8 @@ class OverlayNode(Node):
         elif not watched:
             while self._watching:
                 self.destroy_subscription(self._watching.pop())
-            self._waiting = self._newest = self._shown = self._held = None
+            self._waiting = self._newest = self._shown = None
+            self._clicked = [], None
 
     def _on_view(self, view: View) -> None:
         """A view is drawn with its annotations. A bag may have none, and then it is drawn as it is."""
@@ -79,12 +80,14 @@ class OverlayNode(Node):
             self._draw()
 
     def _draw(self) -> None:
+        """While a first corner waits for the second, the picture that it was clicked on stays."""
         if self._newest is None:
             return
         view, annotations = self._newest
-        corner = annotations.corner if annotations else ()
-        # Both corners of a box must be on one picture, or a target that moves would slip out of it.
-        self._shown = view = self._held if len(corner) and self._held else view
+        corner, (point, clicked) = list(annotations.corner) if annotations else [], self._clicked
+        if clicked and corner == point:  # or a target that moves would slip out from between the corners
+            view = clicked
+        self._shown = view
         if self._taken_back is not None:  # also for a view that comes later: views travel more slowly
             view.targets, view.score_maps = self._taken_back.targets, []
             view.rate, view.hint = 0.0, "no new frames"
@@ -123,7 +126,7 @@ class OverlayNode(Node):
 
     def _on_click(self, point: Point) -> None:
         """A click has no stamp, so give it that of the frame on show."""
-        self._held = self._shown
+        self._clicked = [point.x, point.y], self._shown
         self._click.publish(PointStamped(header=self._shown.header if self._shown else Header(), point=point))
 
 

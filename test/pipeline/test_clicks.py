@@ -158,6 +158,7 @@ def test_a_correction_keeps_the_id_the_order_and_the_others_and_catches_up(plain
     play(pipeline, frames[1:-1])
     corrected = answer(pipeline, pipeline.set_target(CAR[4], frames[4].stamp, keep_others=False, id=1))
     assert corrected.id == 1 and overlap(corrected.box, CAR[-2]) > 0.6
+    assert overlap(pipeline.estimate(frames[-2].stamp + 1000).targets[0].box, CAR[-2]) > 0.6
     first, second = play(pipeline, frames[-1:]).targets
     assert (first.id, first.state, second.id) == (1, "tracking", 2) and overlap(first.box, CAR[-1]) > 0.6
     with pytest.raises(HftrackError, match="no target 9"):
