@@ -34,8 +34,6 @@ class MotionConfig:
     far_cost: float = 3.0  # of turning up anywhere, at first
     late_far_cost: float = 0.8  # the same once the target has been missing for a while
     far_time: float = 0.4  # how long that takes
-    astray_fades: bool = False
-    weak_size: bool = False
     leap: float = 0.8  # the offset past which a box has left the object that it was on
 
 
@@ -44,6 +42,7 @@ class TrustConfig:
     """When a box is sure enough to learn from, and how long the confidence remembers trouble."""
 
     firm_score: float = 0.35  # a measurement under it is weak
+    first_floor: float = 0.5
     twin: float = 0.6
     sure_score: float = 0.42
     colour_jump: float = 0.15  # a change of colour past it delays learning
@@ -69,22 +68,18 @@ class MatcherConfig:
     distractor_cost: float = 2.0  # of a box that is known to be on something else
     distractor_time: float = 0.7  # for how long an unseen one is kept
     lookalike_share: float = 0.7  # of a find's score, that something beside the target must have had
-    carry_beside: float = 0.0
-    astray_weak: float = 0.0
-    crossing_time: float = 0.0
-    crossing_learns: bool = True
-    swerve: float = 0.5  # the offset from which a box may have slipped onto a passer-by
-    leap_colour: float = 5.0
+    carry_beside: float = 0.1
+    leap_colour_weight: float = 5.0
     carry_time: float = 0.05  # the network looks again in the frame after this long without it
-    carry_correlation: float = 0.95
+    carry_correlation: float = 0.8
 
 
 @dataclass(frozen=True)
 class SearchConfig:
     """The search for a missing target."""
 
-    rate: float = 60.0  # passes through the network a second
-    idle_rate: float = 8.0  # the same while the box is firm, but not sure
+    rate: float = 30.0  # passes through the network a second
+    idle_rate: float = 4.0  # the same while the box is firm, but not sure
     wide: float = 1.9  # a sweeping crop's side over a following crop's
     spread: float = 5.0  # how fast the sweep widens, in such sides a second
     lead_score: float = 0.12  # from which what a wide crop shows gets a close one
@@ -105,7 +100,6 @@ class GuideConfig:
     good_quality: float = 0.6  # a mask is remembered, and can move the track, from this quality
     good_presence: float = 0.97  # and this presence. The network gives 0.8 to a crop of any other video
     kept_presence: float = 0.9
-    track_weight: float = 0.2  # how much a mask's overlap with the track's box counts beside its quality
     agreement: float = 0.45  # the IoU from which guide and track are on one object
     inside: float = 0.7
     growth: float = 1.1
@@ -114,7 +108,6 @@ class GuideConfig:
     shift_rate: float = 0.7
     shape_rate: float = 0.4
     steady: float = 0.6
-    extent: float = 1.0
     stale_time: float = 0.7  # after it an answer no longer counts for the confidence
 
 

@@ -29,6 +29,7 @@ class _Run:
     first_share: float | None = None  # the first template's score over that of both, once it has been tried
     found: bool = False  # the run began after a gap or a leap, and has not been sure since
     far: bool = False  # it began away from the target's course, or in another scene
+    other: bool = False
     inland: bool = False  # it began far from the border, after the target had left by it
 
 
@@ -117,6 +118,9 @@ class History:
         trouble.crowd = max(trouble.crowd, looks.rival > 0)
         unlike = 0.0 if looks.alone else max(abs(usual.pace - run.pace) - 1, 0.0)
         self._stranger = min(run.stranger * (1 + 2 * unlike * run.found), 1.0)
+        run.other = run.other or (
+            run.found and run.seconds > config.brief_time and self._stranger > config.twin
+        )
         return Cues(
             score=run.score,
             first_score=run.score * (1.0 if run.first_share is None else run.first_share),
@@ -126,7 +130,7 @@ class History:
             gap=trouble.gap,
             leap=trouble.leap,
             scene=trouble.scene,
-            stranger=max(self._stranger, run.inland, trouble.stranger),
+            stranger=max(self._stranger, run.other, run.inland, trouble.stranger),
             exit=trouble.exit,
             crossing=trouble.crossing,
             stop=0.0
@@ -144,13 +148,15 @@ class History:
         Whatever is learned will score well from then on, so a find must first score much as the target did.
         """
         config, run, usual = self._config, self._run, self._usual
-        if score < config.sure_score or max(self._stranger, run.inland) > config.twin:
+        if score < config.sure_score or max(self._stranger, run.other, run.inland) > config.twin:
             return False
         if confirmations > run.far:
             return True
-        if run.found and run.seconds < config.brief_time:
+        if run.found and (run.seconds < config.brief_time or confirmations < 0):
             return False
         if run.far:
+            if run.score * (run.first_share or 0) < config.first_floor:
+                return False
             return (
                 run.seconds >= config.probation_time and usual.score - run.slow_score < config.found_shortfall
             )

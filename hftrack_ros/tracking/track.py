@@ -56,8 +56,10 @@ class Track:
         self.adviser: Adviser | None = None
         self._guide, self._context = guide, context
         self._start_sources(box, mask, context)
-        reticle = Reticle(context.image.pixels, box)
-        self._reticle = (reticle, context.keep()) if reticle.is_possible else None  # with the first step
+        reticle = None if context.image.from_events else Reticle(context.image.pixels, box)
+        self._reticle = (
+            (reticle, context.keep()) if reticle and reticle.is_possible else None
+        )  # with the first step
         self._verdict = Verdict()
         self._past = deque([(self.stamp, box)], _PAST_STEPS)
         self._seconds, self._score, self._held, self._leapt = 0.0, 1.0, False, False
@@ -110,7 +112,6 @@ class Track:
                 trajectory,
                 context,
                 poor and bool(context.observation.events),
-                True,
                 self._history.wants_first_template,
             )
         if self._events and poor:
@@ -135,8 +136,6 @@ class Track:
                 trajectory.unsure_time,
                 self.adviser.confirmations if self.adviser and advised else 0,
             )
-            if looks.crossing and trajectory.unsure_time < self._config.matcher.crossing_time:
-                sure = False
         elif self._held:
             trajectory.move(self._past[-1][1])
         else:
@@ -230,7 +229,11 @@ class Track:
         self._leapt = trajectory.leaps(box)
         if self._leapt and trajectory.strays(box):
             self._history.begin_run(box, Appearance(), trajectory)
+        if self._matcher and trajectory.was_sure and overlap(box, trajectory.box) < self._config.matcher.apart:
+            self._matcher.avoid(trajectory.box)
         trajectory.move(box, trajectory.course.velocity if self._leapt else trajectory.filter.velocity)
+        if not trajectory.astray:
+            trajectory.confirm()
         return box
 
     def _box_at(self, stamp: int) -> Box:

@@ -85,12 +85,12 @@ class Trajectory:
             self.astray = self.strays(box)
             own.restart(box, (0.0, 0.0) if self.astray else self.course.velocity)
         roughness = 1 + config.weak_noise * max(1 - found.quality / usual_quality, 0)
-        own.correct(box, roughness, config.size_rate * found.quality * (firm or config.weak_size))
+        own.correct(box, roughness, config.size_rate * found.quality * firm)
         own.w, own.h = (
             max(min(side, most), MIN_SIDE) for side, most in zip((own.w, own.h), self.bounds, strict=True)
         )
         self.box = Box.at(*Box(0, 0, *self.bounds).nearest(*box.centre), own.w, own.h)
-        if not firm or (self.astray and config.astray_fades):
+        if not firm:
             self.miss()
 
     def miss(self) -> None:

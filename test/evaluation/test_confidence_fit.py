@@ -1,18 +1,19 @@
 """Fitting the confidence: the regression, the folds and the command."""
 
 import json
+from typing import get_args
 
 import cv2
 import numpy as np
 import pytest
 
-from hftrack_ros import HftrackError, Settings
+from hftrack_ros import HftrackError, Settings, Tracker
 from hftrack_ros.cli.main import main
 from hftrack_ros.datasets.catalog import open_tracks
-from hftrack_ros.engines.load import load_engine
 from hftrack_ros.evaluation.confidence import Samples, collect, cross_validate, fit, states_under
-from hftrack_ros.models.files import SHIPPED, locate, write_confidence
-from hftrack_ros.tracking.confidence import UNFITTED, load_confidence
+from hftrack_ros.evaluation.runner import TrackerSpec
+from hftrack_ros.models.files import locate, write_confidence
+from hftrack_ros.tracking.confidence import Confidence, Part, load_confidence
 from hftrack_ros.tracking.cues import Cues
 
 
@@ -29,9 +30,9 @@ def made_up(count=20_000, **weights):
 
 def test_a_fit_finds_the_weights_but_never_turns_a_cue_round(monkeypatch):
     monkeypatch.setattr("hftrack_ros.evaluation.confidence._SHRINKAGE", 1e-4)  # which biases them on purpose
-    fitted = fit(made_up(score=3, first_colour=-4, leap=1), UNFITTED)
-    assert fitted.frames.weights == pytest.approx({"score": 3, "first_colour": -4}, abs=0.35)
-    assert fitted.events == UNFITTED.events  # there was nothing to fit it on
+    fitted = fit(made_up(score=3, colour=-4, leap=1), Confidence())
+    assert fitted.parts["frames"].weights == pytest.approx({"score": 3, "colour": -4}, abs=0.35)
+    assert list(fitted.parts) == ["frames"]  # there was nothing to fit the others on
 
 
 def test_a_videos_own_labels_have_no_say_in_its_fold():
@@ -40,7 +41,7 @@ def test_a_videos_own_labels_have_no_say_in_its_fold():
         samples.cues, samples.on_target ^ (samples.videos == "a"), samples.weights, samples.videos
     )
     before, after = (
-        cross_validate(each, list("abcdef"), UNFITTED, ("frames",), 3) for each in (samples, flipped)
+        cross_validate(each, list("abcdef"), Confidence(), False, 3) for each in (samples, flipped)
     )
     assert before["a"] == after["a"] and before["b"] != after["b"]
 
@@ -72,9 +73,12 @@ def hftrack(capsys, *args, status=0):
 
 def test_replayed_states_are_the_trackers_own(videos):
     for run in collect(
-        load_engine("wdt-small", "cpu"), open_tracks(videos), ["clean", "blackout"], lambda _: None
+        TrackerSpec("ours", "wdt-small", device="cpu"),
+        open_tracks(videos),
+        ["clean", "blackout"],
+        lambda _: None,
     ):
-        assert states_under(run, UNFITTED, Settings()) == [each.state for each in run.targets]
+        assert states_under(run, Confidence(), Settings()) == [each.state for each in run.targets]
 
 
 def test_the_written_model_scores_what_the_command_printed(videos, tmp_path, capsys):
@@ -82,7 +86,7 @@ def test_the_written_model_scores_what_the_command_printed(videos, tmp_path, cap
     printed = json.loads(hftrack(capsys, "fit-confidence", "wdt-small", videos, "--out", out).out)
     (fitted,) = (row for row in printed[str(videos)] if row["model"] == "fitted")
     (scored,) = json.loads(hftrack(capsys, "eval", videos, "--model", out).out)["results"]
-    assert load_confidence(out) not in (UNFITTED, load_confidence("wdt-small"))
+    assert load_confidence(out) != load_confidence("wdt-small")
     assert [fitted[name] for name in ("success", "wrong", "right")] == [
         scored[name] for name in ("success", "wrong", "right")
     ]
@@ -97,11 +101,26 @@ def test_too_little_data_is_refused_and_nothing_written(videos, tmp_path, capsys
 
 
 def test_a_confidence_with_an_unknown_cue_is_named(tmp_path):
-    write_confidence(locate("wdt-small"), tmp_path / "m", '{"frames": {"bias": 0, "weights": {"luck": 1}}}')
+    write_confidence(
+        locate("wdt-small"), tmp_path / "m", '{"parts": {"frames": {"bias": 0, "weights": {"luck": 1}}}}'
+    )
     with pytest.raises(HftrackError, match="there is no cue luck"):
         load_confidence(tmp_path / "m")
 
 
-@pytest.mark.parametrize("name", SHIPPED)
-def test_the_shipped_models_come_with_a_fitted_one(name):
-    assert load_confidence(name).frames != UNFITTED.frames
+def test_the_default_has_been_fitted_for_every_part():
+    default = Confidence.model_validate_json(locate("wdt-small").with_name("confidence.json").read_text())
+    assert set(default.parts) == set(get_args(Part))
+
+
+@pytest.mark.parametrize("suffix", [".safetensors", ".hftrack"])
+def test_a_model_with_a_confidence_of_format_1_tracks_with_the_default(videos, tmp_path, suffix):
+    part = {"bias": 2.3, "weights": {"gap_stop": -1.4, "first_excess": 6.5}}
+    old = json.dumps({"format": 1, "frames": part, "found": part, "events": part})
+    write_confidence(locate("wdt-small").with_suffix(suffix), path := tmp_path / f"old{suffix}", old)
+    first, *rest = (cv2.imread(str(videos / f"v0/{index}.png")) for index in range(6))
+    seen = []
+    for tracker in Tracker.load(path, "cpu"), Tracker.load("wdt-small", "cpu"):
+        tracker.init(first, (20, 30, 20, 20))
+        seen.append([(each.box, each.state, each.confidence) for each in map(tracker.update, rest)])
+    assert seen[0] == seen[1] and seen[0][-1][1] == "tracking"

@@ -3,11 +3,14 @@
 Like the shipped networks it gives nearly all its score to one thing: the largest near the crop's centre.
 """
 
+import threading
+
 import cv2
 import numpy as np
 
 from hftrack_ros import Tracker
 from hftrack_ros.engines.base import Found
+from hftrack_ros.engines.guide.base import Segments
 from hftrack_ros.models.config import MODELS
 
 RED, TWIN, BLUE = (40, 40, 200), (40, 41, 200), (200, 60, 40)
@@ -66,9 +69,9 @@ class BlobEngine:
 class World:
     """A tracker on the red square, with a clock."""
 
-    def __init__(self, things, rate=30, settings=None, background=GROUND):
+    def __init__(self, things, rate=30, settings=None, background=GROUND, guide=None, guide_name="fast"):
         self.engine, self.period, self.stamp = BlobEngine(), round(1e9 / rate), 0
-        self.tracker = Tracker(self.engine, settings)
+        self.tracker = Tracker(self.engine, settings, guide_engine=guide, guide_name=guide_name)
         self.tracker.init(draw(things, background), box_at(*things[RED]), stamp=0)
 
     def step(self, things, background=GROUND, frames=1, **more):
@@ -88,3 +91,37 @@ def states(targets):
 
 def is_on(target, centre):
     return np.hypot(*np.subtract(target.box.centre, centre)) < SIDE / 4
+
+
+class BlobGuide:
+    """Segments the very colour that it was prompted on, so it knows a twin from the target."""
+
+    size = 128
+
+    def __init__(self):
+        self.looks = 0
+        self.free = threading.Event()  # clear it to keep an answer waiting
+        self.free.set()
+
+    def encode(self, crop):
+        assert self.free.wait(20)
+        return crop
+
+    def prompt(self, crop, points, kinds):
+        x, y = np.mean(points, 0).astype(int)
+        return self._segment(crop, crop[y, x], 1)
+
+    def memorise(self, crop, logits, prompted=False):
+        return np.median(crop[cv2.resize(logits, crop.shape[:2]) > 0], 0)
+
+    def recall(self, crop, anchors, recent, pointers):
+        self.looks += 1
+        return self._segment(crop, anchors[-1], 3)
+
+    def _segment(self, crop, colour, count):
+        found = cv2.dilate((crop == colour).all(2).view(np.uint8), None, iterations=2) > 0  # edges are blurred
+        logits = np.where(found, 10, -10).astype("f")
+        presence = 8.0 if found.mean() > 0.02 else -5.0
+        return Segments(
+            np.stack([logits] * count), np.full(count, 0.9, "f"), np.zeros((count, 256), "f"), presence
+        )

@@ -6,33 +6,36 @@ import pytest
 from blobs import BLUE, RED, World, ground, states
 
 from hftrack_ros import Box
-from hftrack_ros.tracking.candidates import Candidate
-from hftrack_ros.tracking.carry import Carry
-from hftrack_ros.tracking.config import TrackingConfig
+from hftrack_ros.tracking.sources.matcher.candidates import Candidate
+from hftrack_ros.tracking.sources.matcher.carry import Carry
+from hftrack_ros.tracking.config import MatcherConfig
 
-BOX, FRAME = Box(300, 150, 60, 40), 1 / 30
+BOX, LEAST = Box(300, 150, 60, 40), MatcherConfig().carry_correlation
 
 
 def carry(image):
-    return Carry(image, Candidate(BOX, 0.8, None), TrackingConfig())
+    return Carry(image, Candidate(BOX, 0.8, None))
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_a_shift_is_found_to_half_a_pixel(seed):
     image, shift = ground(seed), np.random.default_rng(seed).uniform(-5, 5, 2)
     moved = cv2.warpAffine(image, np.column_stack([np.eye(2), shift]), image.shape[1::-1])
-    found = carry(image).find(moved, BOX, FRAME)
+    found = carry(image).find(moved, BOX, LEAST)
     np.testing.assert_allclose(found.box, (*(shift + BOX[:2]), 60, 40), atol=0.5)
 
 
 @pytest.mark.parametrize("first", [ground(), np.full_like(ground(), 90)], ids=["changed", "flat"])
 @pytest.mark.parametrize("second", [ground(1), np.full_like(ground(), 90)], ids=["other", "flat"])
 def test_other_or_flat_pixels_go_to_the_network(first, second):
-    assert carry(first).find(second, BOX, FRAME) is None
+    assert carry(first).find(second, BOX, LEAST) is None
 
 
 def test_so_does_a_frame_after_a_pause():
-    assert carry(ground()).find(ground(), BOX, 1.0) is None
+    world = World({RED: (100, 150)})
+    world.step({RED: (100, 150)})
+    world.step({RED: (100, 150)}, frames=30)
+    assert world.engine.passes == 2
 
 
 def test_a_steady_target_takes_a_pass_in_every_third_frame():

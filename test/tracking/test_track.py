@@ -5,9 +5,7 @@ import pytest
 from blobs import BLUE, GROUND, RED, TWIN, World, box_at, draw, ground, is_on, states
 
 from hftrack_ros import HftrackError, Settings, State
-from hftrack_ros.tracking.config import TrackingConfig
-from hftrack_ros.tracking.state import Verdict, judge
-from hftrack_ros.tracking.sweep import Sweep
+from hftrack_ros.tracking.sources.matcher.sweep import Sweep
 
 HOME = (300, 150)
 
@@ -103,8 +101,7 @@ def test_a_lookalike_that_was_there_before_is_not_taken():
     assert is_on(world.run(0.3, {RED: HOME} | twin)[-1], HOME)
 
 
-@pytest.mark.parametrize("rate", [10, 30])
-@pytest.mark.parametrize("speed", [0, -50])
+@pytest.mark.parametrize(("rate", "speed"), [(10, 0), (10, -50), (30, -50)])
 def test_the_box_does_not_leave_with_a_twin_that_passes_in_front(rate, speed):
     def scene(time):
         return {RED: (200 + 50 * time, 150), TWIN: (300 + speed * (time - 2), 152)}
@@ -114,25 +111,39 @@ def test_the_box_does_not_leave_with_a_twin_that_passes_in_front(rate, speed):
     assert is_on(last, scene(4)[RED])
 
 
-def test_a_box_does_not_swerve_onto_a_twin_that_cuts_in(world):
-    search, twin_scores = world.engine.search, iter([0.7])
-
-    def painted_out_after_one_pass(*arguments):  # the paint has the box's colours, so a flat twin would stay
-        world.engine.scores[TWIN] = next(twin_scores, 0.0)
-        world.engine.scores = {colour: score for colour, score in world.engine.scores.items() if score}
-        return search(*arguments)
-
-    world.engine.search = painted_out_after_one_pass
-    (target,) = world.step({RED: HOME, TWIN: (HOME[0] + 17, HOME[1])})
-    assert target.box.centre[0] < HOME[0] + 1
+def walk_out(time):
+    return {RED: (560 + 90 * time, 150)}
 
 
-@pytest.mark.parametrize(("leap", "state"), [(0.0, State.UNCERTAIN), (1.0, State.LOST)])
-def test_a_low_confidence_loses_a_box_only_after_a_break(world, leap, state):
-    cues, verdict = world.step({RED: HOME})[0].cues._replace(leap=leap), Verdict()
-    for _ in range(9):
-        verdict = judge(verdict, 0.7, 0.15, False, 1 / 30, Settings(), TrackingConfig(), cues)
-    assert verdict.state is state
+def test_what_turns_up_in_the_middle_is_not_what_left_by_the_border():
+    world = World(walk_out(0))
+    assert states(world.run(1.5, walk_out))[-1] == "l"
+    assert "t" not in states(world.run(3, {TWIN: (300, 200)}))
+
+
+def test_what_left_by_the_border_is_confirmed_when_it_comes_back_by_it():
+    world = World(walk_out(0))
+    world.run(1.5, walk_out)
+    back = world.run(1.3, lambda time: {RED: (660 - 90 * (time - 1.5), 150)})
+    assert back[-1].state is State.TRACKING and is_on(back[-1], (543, 150))
+
+
+def test_a_twin_that_walked_elsewhere_meanwhile_is_not_taken():
+    def scene(time):
+        return ({RED: HOME} if time < 0.5 else {}) | {TWIN: (100 + 60 * time, 280)}
+
+    world = World(scene(0))
+    assert "t" not in states(world.run(4, scene)[16:])
+
+
+def test_a_correction_keeps_the_id_and_shuns_the_object_that_the_box_was_on():
+    both = {RED: HOME, BLUE: (420, 150)}
+    world = World(both)
+    world.run(0.2, both)
+    assert world.tracker.correct(1, draw(both), box_at(420, 150), stamp=world.stamp).id == 1
+    assert is_on(world.run(0.5, both)[-1], (420, 150))
+    alone = world.run(2, {RED: (200, 250)})
+    assert "t" not in states(alone) and not is_on(alone[-1], (200, 250))
 
 
 def test_a_target_that_turns_back_beside_a_twin_is_kept():

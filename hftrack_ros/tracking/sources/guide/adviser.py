@@ -95,9 +95,9 @@ class Adviser:
         """After a leap the guide first looks where the target was heading, and then takes turns."""
         now = self._asked = self._now
         self._since, self.waited, self._leapt = [now.context.keep()], 0.0, False
-        at_box = now.firm and (self._agreed or not now.astray or self._misses % 2)
+        self._at_box = now.firm and (self._agreed or not now.astray or self._misses % 2)
         stamp, keeps_last = now.context.observation.stamp, now.sure and self._agreed is not None
-        return Look(now.context.image.kept, stamp, now.box if at_box else now.course, keeps_last)
+        return Look(now.context.image.kept, stamp, now.box if self._at_box else now.course, keeps_last)
 
     def take(self, answer: Measurement) -> None:
         """Confirms the track's object, denies it, or moves the track."""
@@ -122,7 +122,8 @@ class Adviser:
         )
         grown = self._cut_off and same and answer.box.size > config.growth * box.size
         shift = _UNIT
-        if good and (
+        plausible = answer.quality >= config.good_quality and answer.presence >= config.kept_presence
+        if (good or (plausible and self._misses <= 2 and not asked.astray)) and (
             grown
             or not same
             or self._leapt
@@ -133,13 +134,14 @@ class Adviser:
             now = self._move(found, since, grown)
             self._now, self._shift = self._now._replace(box=now, course=now, firm=True), _UNIT
             self._cut_off = self._cut_off and answer.box.margin(asked.context.observation.bounds) < 2
-            self._agreed, self.confirmations = (found.box, answer), self.confirmations * same + 1
+            self._agreed, self.confirmations = (found.box, answer), max(self.confirmations, 0) * same + good
         elif same and not self._leapt:
-            self._agreed, self.confirmations = (box, answer), (self.confirmations + 1) * good
+            self._agreed, self.confirmations = (box, answer), (max(self.confirmations, 0) + 1) * good
             if good and fit >= config.agreement:
                 shift = blend(_UNIT, answer.box.moved(box, _UNIT), config.box_share)
         else:
-            self._agreed, self.confirmations = None, 0
+            denied = self._at_box and not self._leapt
+            self._agreed, self.confirmations = None, -1 if denied else min(self.confirmations, 0)
         self._was_off = good and fit < config.agreement and answer.quality > config.off_quality
         self.low = (
             min(self.low + 0.1, 0.0)
@@ -148,7 +150,7 @@ class Adviser:
             if not same and not self._leapt
             else min(self.low, -0.5)
         )
-        self._misses = 0 if good else self._misses + 1
+        self._misses = 0 if plausible and (good or self._misses <= 2) else self._misses + 1
         self._shift = blend(
             self._shift, shift, 1 - math.exp(-config.shift_rate * (1 + 5 * (self.waited == 0)))
         )

@@ -63,9 +63,7 @@ class GuideSource:
         ]
         if not readings:
             return Measurement(look.stamp, look.box, 0.0, presence)
-        found, pointer = max(
-            readings, key=lambda each: each[0].quality + config.track_weight * overlap(each[0].box, look.box)
-        )
+        found, pointer = max(readings, key=lambda each: each[0].quality)
         if found.mask and found.presence >= config.kept_presence:
             self._shape = blend(self._shape, found.box, config.shape_rate)
             if found.quality >= config.good_quality:
@@ -77,9 +75,7 @@ class GuideSource:
         if (bounds := mask.bounds()) is None:
             return Measurement(look.stamp, look.box, 0.0, presence)
         first, drawn = self._drawn
-        box = blend(
-            bounds, drawn.moved(first, bounds), self._config.extent
-        )  # with the margins that the user drew
+        box = drawn.moved(first, bounds)  # with the margins that the user drew
         alike = max(overlap(box, Box.at(*box.centre, each.w, each.h)) for each in (self._shape, look.box))
         return Measurement(look.stamp, box, quality * min(alike / self._config.steady, 1.0), presence, mask)
 

@@ -14,18 +14,12 @@ class Distractors:
     def __init__(self, config: TrackingConfig) -> None:
         self._config, self._motion = config.matcher, config.motion
         self._filters: list[Prediction] = []
-        self._merged = 9.0
-
-    @property
-    def crossing(self) -> bool:
-        return self._merged < self._config.distractor_time
 
     def add(self, box: Box) -> None:
         self._filters = [Prediction(box, self._motion), *self._filters][:_MOST]
 
     def predict(self, seconds: float, observation: Observation) -> None:
         self._filters = [each for each in self._filters if each.coasted < self._config.distractor_time]
-        self._merged += seconds
         for each in self._filters:
             each.predict(seconds, observation.camera_motion, Box(0, 0, *observation.bounds))
 
@@ -43,8 +37,6 @@ class Distractors:
         """
         apart = self._config.apart
         if target:
-            if self._overlap(target) >= apart:
-                self._merged = 0.0
             self._filters = [each for each in self._filters if overlap(each.box, target) < apart]
             others = [box for box in others if overlap(box, target) < apart]
         free = list(self._filters)

@@ -20,6 +20,7 @@ from hftrack_ros.tracking.sources.matcher.candidates import (
 from hftrack_ros.tracking.sources.matcher.proposals import Overview, is_near
 
 _MOST = 32  # places that are remembered
+_COLOUR_NOISE = 0.04  # the distance between two sights of one object
 
 
 class Lookalike(NamedTuple):
@@ -54,26 +55,22 @@ class Lookalikes:
         there = yield from self._look(place, templates)
         return is_near(there.box, place) and there.score >= self._config.matcher.lookalike_share * find.score
 
-    def resemblance(self, find: Candidate, image: np.ndarray, templates: list[Template]) -> Measuring[float]:
-        """From 0 to 1: how much more the find's colours are those of a look-alike than the target's."""
-        config, colours = self._config, colour.describe(image, find.box)
-        if all(colour.distance(colours, each) > config.trust.colour_jump / 2 for each in self._asked):
+    def find(self, colours: np.ndarray, pixels: np.ndarray, templates: list[Template]) -> Measuring[None]:
+        """Looks for a find's colours beside the target, unless like ones have been looked for."""
+        if all(colour.distance(colours, each) > self._config.trust.colour_jump / 2 for each in self._asked):
             self._asked = [colours, *self._asked][:_MOST]
-            overview = Overview(self._image, self._box, config.search)
-            places = [
-                box
-                for box, _ in overview.by_colour(colour.sample(image, find.box))
-                if not overlap(box, self._box)
-            ]
+            proposals = Overview(self._image, self._box, self._config.search).by_colour(pixels)
+            places = [box for box, _ in proposals if not overlap(box, self._box)]
             for place in sorted(places, key=lambda box: self._distance(colours, box))[:2]:
                 yield from self._look(place, templates)
-        least = config.matcher.lookalike_share * find.score
-        nearest = min(
-            (colour.distance(colours, each.colours) for each in self._known if each.score >= least),
-            default=1.0,
-        )
-        own = self._distance(colours, self._box)
-        return (own + 0.04) / (own + nearest + 0.08) if nearest < 1 else 0.0
+
+    def resemblance(self, colours: np.ndarray, score: float) -> float:
+        """From 0 to 1: how much more a find's colours are a look-alike's than the target's. A twin has 0.5."""
+        rivals = [each for each in self._known if each.score >= self._config.matcher.lookalike_share * score]
+        if not rivals:
+            return 0.0
+        own = self._distance(colours, self._box) + _COLOUR_NOISE
+        return own / (own + min(colour.distance(colours, each.colours) for each in rivals) + _COLOUR_NOISE)
 
     def _distance(self, colours: np.ndarray, box: Box) -> float:
         return colour.distance(colours, colour.describe(self._image, box))

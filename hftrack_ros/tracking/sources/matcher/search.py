@@ -17,7 +17,7 @@ from hftrack_ros.tracking.sources.matcher.proposals import Overview, is_near
 from hftrack_ros.tracking.sources.matcher.sweep import Sweep
 from hftrack_ros.tracking.sources.matcher.templates import Templates
 
-_SAVED_PASSES = 6.0  # the most of the budget that can be saved up
+_SAVED_PASSES = 12.0  # the most of the budget that can be saved up
 _REVISIT_TIME = 0.4  # seconds before a proposal is tried again
 _COURSE_TURNS = 6  # one turn in this many looks where the target was heading
 

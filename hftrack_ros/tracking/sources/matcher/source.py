@@ -40,7 +40,6 @@ class Appearance(NamedTuple):
     stranger: float = 0.0  # from 0 to 1: how well something that was seen beside the target explains it
     rival: float = 0.0  # the score of the best other candidate
     first_score: float | None = None  # with the first template alone, if that was tried
-    crossing: bool = False
     alone: bool = False  # it is the only thing in sight that the target could be
 
 
@@ -72,13 +71,7 @@ class MatcherSource:
         self._steps_since_try, self._stale, self._steady = 0, False, False
 
     def measure(
-        self,
-        seconds: float,
-        trajectory: Trajectory,
-        context: Context,
-        with_events: bool,
-        searches: bool,
-        compares: bool,
+        self, seconds: float, trajectory: Trajectory, context: Context, with_events: bool, compares: bool
     ) -> Measuring[list[Measurement]]:
         """This frame's candidates, the likeliest first. It takes one pass or none while all is well."""
         config, moved = self._config, context.observation.camera_motion
@@ -100,9 +93,7 @@ class MatcherSource:
         else:
             self._carry, self._carried = None, 0.0
             yield from self._follow(request, compares and not with_events and len(request.templates) > 1)
-            if searches:
-                yield from self._look_around(seconds, request)
-            yield from self._look_past_favourite(request)
+            yield from self._look_around(seconds, request)
         return [each.measurement for each in self._weighed]
 
     def review(self, box: Box) -> Appearance:
@@ -116,9 +107,7 @@ class MatcherSource:
             default=0.0,
         )
         alone = self._search.only is not None and is_near(box, self._search.only)
-        return chosen.looks._replace(
-            rival=rival, first_score=self._first_score, alone=alone, crossing=self._distractors.crossing
-        )
+        return chosen.looks._replace(rival=rival, first_score=self._first_score, alone=alone)
 
     def learn(self, found: Measurement | None, box: Box, sure: bool, context: Context) -> bool:
         """Takes the track's choice and its new box. Says whether it has made a recent template of it."""
@@ -134,7 +123,7 @@ class MatcherSource:
             self._carry = Carry(context.image.pixels, chosen.candidate)
         if sure:
             self._search.restart()
-        if not (sure and self._stale and (config.crossing_learns or not self._distractors.crossing)):
+        if not (sure and self._stale):
             return False
         self.renew(box, context)
         self._lookalikes = Lookalikes(context.image.kept, box, self._factor, self._config)
@@ -143,7 +132,7 @@ class MatcherSource:
     def renew(self, box: Box, context: Context) -> None:
         """Makes this box the recent template."""
         self._templates.renew(box, context)
-        self._since_try, self._steps_since_try, self._stale, self._carry = 0.0, 0, False, None
+        self._since_try, self._steps_since_try, self._stale = 0.0, 0, False
 
     def catch_up(self, box: Box, contexts: list[Context], as_first: bool) -> Box:
         """Learns a box of the first of these steps, and follows it to the last."""
@@ -158,12 +147,16 @@ class MatcherSource:
             best = max(found, key=lambda each: each.score * (0.1 + overlap(each.box, box)))
             if best.score >= self._config.trust.firm_score:
                 box = Box.at(*best.box.centre, box.w, box.h)
-        self._score = 1.0
+        self._score, self._carry = 1.0, None
         return box
 
-    def disown(self, box: Box, context: Context) -> None:
-        """What is in this box is not the target."""
+    def avoid(self, box: Box) -> None:
+        """What is in this box is a distractor."""
         self._distractors.add(box)
+
+    def disown(self, box: Box, context: Context) -> None:
+        """What is in this box is not the target, now or later."""
+        self.avoid(box)
         self._templates.shunned = colour.describe(context.image.pixels, box)
 
     def _chosen(self, box: Box) -> _Weighed:
@@ -201,11 +194,7 @@ class MatcherSource:
     def _look_around(self, seconds: float, request: SearchRequest) -> Measuring[None]:
         """This frame's share of the search. A firm box that is merely not sure gets a slower one."""
         config, firm, best = self._config.search, self._config.trust.firm_score, self._weighed[0]
-        weak, was_sure = (
-            best.candidate.score < max(firm, self._config.matcher.astray_weak * self._trajectory.astray)
-            or best.looks.stranger > 0.5,
-            self._trajectory.was_sure,
-        )
+        weak, was_sure = best.candidate.score < firm or best.looks.stranger > 0.5, self._trajectory.was_sure
         self._search.earn(
             seconds, self._context.search_share * (config.rate if weak or was_sure else config.idle_rate)
         )
@@ -216,32 +205,6 @@ class MatcherSource:
             yield from self._add([each for each in found if each.score >= firm])
             if self._weighed[0].candidate.score >= firm and not self._search.lead:
                 return
-
-    def _look_past_favourite(self, request: SearchRequest) -> Measuring[None]:
-        """The network gives nearly all its score to one of two like objects, and often to the one in front.
-
-        So where its favourite has swerved, the predicted place gets a pass with the favourite painted out.
-        """
-        config, trajectory = self._config, self._trajectory
-        favourite = max(self._weighed, key=lambda each: each.candidate.score).candidate
-        expected = (
-            trajectory.course
-            if config.matcher.crossing_time and self._distractors.crossing
-            else trajectory.filter
-        )
-        offset = expected.offset(favourite.box)
-        if min(favourite.score, self._score) < config.trust.firm_score or offset < config.matcher.swerve:
-            return
-        faint = [
-            each.candidate
-            for each in self._weighed
-            if expected.offset(each.candidate.box) < config.matcher.swerve
-        ]
-        place = faint[0].box if faint else expected.box
-        answer = yield request._replace(region=around(place, self._factor), hide=favourite.box)
-        found = find_candidates(answer, config.matcher)[0]
-        if overlap(found.box, place) > config.matcher.apart and found.score >= config.trust.sure_score:
-            yield from self._add([found])
 
     def _add(self, candidates: list[Candidate]) -> Measuring[None]:
         """Weighs more candidates. Of two on one object, the higher score stays."""
@@ -258,47 +221,45 @@ class MatcherSource:
                 )
 
     def _weigh(self, candidate: Candidate) -> Measuring[_Weighed]:
-        config, trajectory, context, (box, score, _) = (
-            self._config,
-            self._trajectory,
-            self._context,
-            candidate,
-        )
-        stranger, leaps = (
-            self._distractors.explain(box, trajectory.box, trajectory.last),
-            trajectory.leaps(box),
-        )
-        looks, resemblance = Appearance(stranger=stranger), 0.0
-        if not context.image.from_events:  # or else the frame is too poor for its colours to count
-            templates = self._templates
-            if (leaps or not trajectory.was_sure) and score >= config.trust.firm_score and stranger < 1:
-                if trajectory.strays(box) and (
-                    yield from self._lookalikes.stood_there(candidate, templates.encoded)
-                ):
-                    stranger = 1.0
-                elif trajectory.strays(box) or trajectory.unsure_time > config.trust.brief_time:
-                    resemblance = yield from self._lookalikes.resemblance(
-                        candidate, context.image.pixels, templates.encoded
-                    )
-            colours = colour.describe(context.image.pixels, box)
-            recent, first = templates.distances(colours)
-            if (
-                leaps
-                and templates.shunned is not None
-                and colour.distance(colours, templates.shunned) < recent / 2
-            ):
-                stranger = 1.0
-            changed = recent > config.trust.colour_jump or leaps or not trajectory.was_sure
-            scene = colour.distance(context.image.scene, templates.scene) if changed else 0.0
-            shared = scene * (not trajectory.cut or not (leaps or trajectory.astray))
-            looks = Appearance(max(recent - shared, 0.0), first, scene, max(stranger, resemblance))
-        cost = config.matcher.distractor_cost * stranger
-        cost += config.matcher.colour_weight * (
-            looks.colour + config.matcher.colour_rate * (looks.first_colour - looks.colour)
-        )
+        config, box, score = self._config, candidate.box, candidate.score
+        leaps = self._trajectory.leaps(box)
+        known = self._distractors.explain(box, self._trajectory.box, self._trajectory.last)
+        looks = Appearance(stranger=known)
+        if not self._context.image.from_events:  # a picture of events has no colours
+            looks, known = yield from self._compare(candidate, leaps, known)
+        cost = config.matcher.distractor_cost * known + config.matcher.colour_weight * looks.colour
         if leaps:
-            cost += config.matcher.leap_colour * max(looks.colour - config.trust.colour_jump, 0.0)
+            cost += config.matcher.leap_colour_weight * max(looks.colour - config.trust.colour_jump, 0.0)
         # The box never leaps to what is faint, or known to be something else.
-        presence = 0.0 if leaps and (stranger == 1 or score < config.trust.firm_score) else math.exp(-cost)
-        found = Measurement(context.observation.stamp, box, score, presence)
-        return _Weighed(candidate, found, trajectory.likelihood(found), looks)
+        presence = 0.0 if leaps and (known == 1 or score < config.trust.firm_score) else math.exp(-cost)
+        found = Measurement(self._context.observation.stamp, box, score, presence)
+        return _Weighed(candidate, found, self._trajectory.likelihood(found), looks)
+
+    def _compare(
+        self, candidate: Candidate, leaps: bool, known: float
+    ) -> Measuring[tuple[Appearance, float]]:
+        """A candidate's looks, and how well it is `known` to be another object."""
+        trust, trajectory, image = self._config.trust, self._trajectory, self._context.image
+        templates, colours = self._templates, colour.describe(image.pixels, candidate.box)
+        distance, resemblance = colour.distance(colours, templates.colours), 0.0
+        doubted = leaps or not trajectory.was_sure
+        if doubted and candidate.score >= trust.firm_score and known < 1:
+            strays = trajectory.strays(candidate.box)
+            if leaps and (
+                templates.shuns(colours)
+                or (strays and (yield from self._lookalikes.stood_there(candidate, templates.encoded)))
+            ):
+                known = 1.0
+            elif strays or trajectory.unsure_time > trust.brief_time:
+                if leaps or self._first_score is not None:
+                    yield from self._lookalikes.find(
+                        colours, colour.sample(image.pixels, candidate.box), templates.encoded
+                    )
+                resemblance = self._lookalikes.resemblance(colours, candidate.score)
+        scene = (
+            colour.distance(image.scene, templates.scene) if doubted or distance > trust.colour_jump else 0.0
+        )
+        if not (trajectory.cut and (leaps or trajectory.astray)):  # the light has changed, and not the object
+            distance = max(distance - scene, 0.0)
+        first = colour.distance(colours, templates.first_colours)
+        return Appearance(distance, first, scene, max(known, resemblance)), known

@@ -37,6 +37,8 @@ class Templates:
             self.colours = colour.blend(self.colours, seen, self._config.colour_rate)
             self.pixels, self.scene = colour.sample(context.image.pixels, box), context.image.scene
 
-    def distances(self, colours: np.ndarray) -> tuple[float, float]:
-        """From the recent colours and from the first."""
-        return colour.distance(colours, self.colours), colour.distance(colours, self.first_colours)
+    def shuns(self, colours: np.ndarray) -> bool:
+        """Whether these colours are clearly those of the shunned object, and not the target's."""
+        if self.shunned is None:
+            return False
+        return colour.distance(colours, self.shunned) < colour.distance(colours, self.colours) / 2
