@@ -72,7 +72,7 @@ def run_node(
             probe.wait(lambda: probe.count_subscribers("tracker/view") or not overlay)
         probe.connect()
         probe.feed(each for index in range(count) for each in (*packets[index], case.image(footage, index)))
-        if click:
+        if click:  # on the last frame
             client, (x, y) = probe.create_client(SetTarget, "tracker/set_target"), footage.centre
             probe.wait(client.service_is_ready)
             began, reply = time.perf_counter(), client.call_async(SetTarget.Request(x=x, y=y))

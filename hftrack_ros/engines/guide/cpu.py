@@ -109,5 +109,5 @@ def compile_step(
     outputs, names = step(graph, weights, layout), graph.inputs
     model = onnx_file.model(graph.parts, outputs)
     del graph
-    session = open_session(model, threads)
+    session = open_session(model, threads, plan_memory=False)
     return lambda *inputs: session.run(None, dict(zip(names, inputs, strict=True)))

@@ -13,8 +13,10 @@ VERSION: str = ort.__version__
 Session: TypeAlias = ort.InferenceSession
 
 
-def open_session(model: bytes, threads: int = 1) -> Session:
+def open_session(model: bytes, threads: int = 1, plan_memory: bool = True) -> Session:
+    """A plan of the memory saves a small graph some time, and costs a large one tens of MB."""
     options = ort.SessionOptions()
+    options.enable_mem_pattern = plan_memory
     options.intra_op_num_threads, options.log_severity_level = threads, 3
     # A spinning thread fights the rest of the robot for its core.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
