@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from hftrack_ros.core.boxes import Box
+from hftrack_ros.core.boxes import Box, overlap, share_inside
 
 MOST_PATCHES = 24
 _LEAST_PIXELS = 6
@@ -41,12 +41,7 @@ def find_patches(weight: np.ndarray, taken: list[Box]) -> list[Patch]:
 
 def overlaps(a: Box, others: list[Box]) -> bool:
     """Whether it shares with another box much of the smaller of the two."""
-    for b in others:
-        across = min(a.x + a.w, b.x + b.w) - max(a.x, b.x)
-        down = min(a.y + a.h, b.y + b.h) - max(a.y, b.y)
-        if across > 0 and across * down > 0.3 * min(a.w * a.h, b.w * b.h):
-            return True
-    return False
+    return any(overlap(a, b) and max(share_inside(a, b), share_inside(b, a)) > 0.3 for b in others)
 
 
 def union(a: Box, b: Box) -> Box:
