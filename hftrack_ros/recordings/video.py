@@ -146,6 +146,8 @@ class Video(Recording):
         fault = container_fault(self.path)
         if not fault:
             end, (stamps, malformed) = (stated_duration(self.path) or math.inf) * SECOND, self._packets()
+            if end < math.inf:  # Older OpenCVs give the time 0 to the frames that an MP4's edit hides.
+                stamps = list(set(stamps))
             held = sum(first - MILLISECOND <= stamp < end - self._period / 2 for stamp in stamps)
             interlaced = abs(held - 2 * count) <= 2 < count  # each field may have its own packet
             early = (
