@@ -15,6 +15,7 @@ from hftrack_ros.models.checkpoints import load, serialise
 from hftrack_ros.models.config import MODELS, ModelConfig
 from hftrack_ros.models.head import decode
 from hftrack_ros.models.network import Network
+from hftrack_ros.tracking.settings import Settings
 from hftrack_ros.training.config import TrainConfig
 from hftrack_ros.training.loop import Trainer
 from hftrack_ros.training.start import load_start
@@ -44,10 +45,11 @@ def test_its_model_files_load_and_track(config, checksum, film, tmp_path):
     assert zlib.crc32(str(shapes).encode()) == checksum
     header = {"hftrack_format": "1", "config": json.dumps(config)}
     safetensors.torch.save_file(tensors, tmp_path / "old.safetensors", header)
-    tracker, image = (
-        Tracker(PlainEngine(load(tmp_path / "old.safetensors"))),
-        cv2.imread(f"{film()}/frames/0.png"),
-    )
+    engine, image = PlainEngine(load(tmp_path / "old.safetensors")), cv2.imread(f"{film()}/frames/0.png")
+    tracker = Tracker(engine)
+    tracker.init(image, (40, 50, 20, 12))
+    tracker.update(image)
+    tracker = Tracker(engine, Settings(logic="peak"))  # random weights give the full logic no candidate
     tracker.init(image, (40, 50, 20, 12))
     assert tracker.update(image).score_map.shape == (14, 14)
 
