@@ -45,7 +45,8 @@ class Confidence(Strict):
         if cues is None:
             return 0.0
         part = part_for(cues)
-        return (self.parts.get(part) or _default().parts[part]).probability(cues)
+        fitted = (self.parts.get(part) or _default().parts[part]).probability(cues)
+        return min(fitted, 1 - cues.stranger**3)  # however good it looks, a known stranger is not the target
 
 
 def part_for(cues: Cues) -> Part:

@@ -42,12 +42,11 @@ class TrustConfig:
     """When a box is sure enough to learn from, and how long the confidence remembers trouble."""
 
     firm_score: float = 0.35  # a measurement under it is weak
-    first_floor: float = 0.5
-    twin: float = 0.6
     sure_score: float = 0.42
     colour_jump: float = 0.15  # a change of colour past it delays learning
     found_shortfall: float = 0.07  # how far under the usual score a target that turns up elsewhere may be
     probation_time: float = 1.0  # how long such a find must last
+    stranger: float = 0.6  # from this much of the cue `stranger`, nothing is learned
     new_scene: float = 0.25  # a change of the whole frame's colours past which every place is elsewhere
     brief_time: float = 0.15  # of the quick means, and of a gap that does not count
     usual_time: float = 1.5  # of the usual score, colours and speed
@@ -67,7 +66,7 @@ class MatcherConfig:
     colour_rate: float = 0.3  # how far the remembered colours move with each
     distractor_cost: float = 2.0  # of a box that is known to be on something else
     distractor_time: float = 0.7  # for how long an unseen one is kept
-    lookalike_share: float = 0.7  # of a find's score, that something beside the target must have had
+    lookalike_share: float = 0.8  # of a find's score, that something beside the target must have had
     carry_beside: float = 0.1
     leap_colour_weight: float = 5.0
     carry_time: float = 0.05  # the network looks again in the frame after this long without it
@@ -97,17 +96,16 @@ class GuideConfig:
     crop_factor: float = 3.0  # sizes across a crop
     least_side: float = 90.0  # pixels across it
     memories: int = 3
-    good_quality: float = 0.6  # a mask is remembered, and can move the track, from this quality
-    good_presence: float = 0.97  # and this presence. The network gives 0.8 to a crop of any other video
+    # An answer is good from this quality and presence. Any other video's crop gets a presence of about 0.8.
+    good_quality: float = 0.5
+    good_presence: float = 0.97
+    kept_quality: float = 0.6  # the same two for an answer to be remembered
     kept_presence: float = 0.9
-    agreement: float = 0.45  # the IoU from which guide and track are on one object
-    inside: float = 0.7
-    growth: float = 1.1
-    off_quality: float = 0.6
-    box_share: float = 0.35  # the guide's share in the box where they agree
-    shift_rate: float = 0.7
-    shape_rate: float = 0.4
-    steady: float = 0.6
+    steady: float = 0.6  # a mask counts less if its shape overlaps the usual one by less than this
+    shape_rate: float = 0.4  # how far that shape moves with each mask
+    agreement: float = 0.45  # the IoU from which the guide's box and the track's are the same
+    inside: float = 0.7  # they are still on one object if this share of one lies in the other
+    box_share: float = 0.35  # the guide's share in the box where they are the same
     stale_time: float = 0.7  # after it an answer no longer counts for the confidence
 
 

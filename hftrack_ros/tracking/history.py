@@ -11,7 +11,7 @@ from hftrack_ros.tracking.sources.matcher.source import Appearance
 from hftrack_ros.tracking.trajectory import Trajectory
 
 _USUAL_SCORE = 0.8  # until the target has shown its own
-_ENTRY = 1.0  # sizes from the border within which a find may just have come in
+_FURTHEST = 10.0  # the offset from which all leaps count the same
 
 
 @dataclass
@@ -24,13 +24,14 @@ class _Run:
     slow_score: float = 0.0
     colour: float = 0.0
     first_colour: float = 0.0
-    stranger: float = 0.0
+    resemblance: float = 0.0  # to something that was seen beside the target
     pace: float = 0.0  # a logarithm of the speed against the scene
     first_share: float | None = None  # the first template's score over that of both, once it has been tried
     found: bool = False  # the run began after a gap or a leap, and has not been sure since
-    far: bool = False  # it began away from the target's course, or in another scene
-    other: bool = False
-    inland: bool = False  # it began far from the border, after the target had left by it
+    far: bool = False  # it began away from the target's course, in another scene, or after an exit
+    inland: bool = False  # it began away from the border, after the target had left by it
+    stranger: float = 0.0
+    dip: float = 0.0  # the deepest recent fall of the score
 
 
 @dataclass
@@ -39,9 +40,7 @@ class _Trouble:
 
     gap: float = 0.0
     leap: float = 0.0
-    scene: float = 0.0
     exit: float = 0.0
-    stranger: float = 0.0
     crossing: float = 0.0
     crowd: float = 0.0
 
@@ -54,7 +53,6 @@ class History:
         self._run, self._trouble = _Run(first_share=1.0, seconds=1.0), _Trouble()
         self._usual, self._sure_trouble = _Run(steps=2, score=_USUAL_SCORE), _Trouble()
         self._weak = 0.0  # seconds since the last firm measurement
-        self._dip = self._stranger = 0.0
 
     @property
     def usual_score(self) -> float:
@@ -63,9 +61,8 @@ class History:
     @property
     def steadiness(self) -> float:
         """From 0 to 1: how good and how unbroken the run is."""
-        return self._run.slow_score * math.exp(
-            -self._trouble.gap - self._trouble.leap - self._weak / self._config.brief_time
-        )
+        breaks = self._trouble.gap + self._trouble.leap + self._weak / self._config.brief_time
+        return self._run.slow_score * math.exp(-breaks)
 
     @property
     def wants_first_template(self) -> bool:
@@ -77,27 +74,85 @@ class History:
 
     def begin_run(self, box: Box, looks: Appearance, trajectory: Trajectory) -> None:
         """The box is on an object that it was not seen to move to."""
-        config, trouble, scene = self._config, replace(self._sure_trouble), looks.scene * trajectory.cut
-        offset = 0.0 if looks.alone else min(trajectory.course.offset(box), 10.0)
-        trouble.gap = max(
-            trouble.gap, math.log1p(min(trajectory.unsure_time, config.fade_time) / config.brief_time)
-        )
-        trouble.leap = max(trouble.leap, math.log1p(offset))
-        trouble.scene = max(trouble.scene, scene)
-        trouble.exit = max(trouble.exit, trajectory.has_exited)
-        far = (trajectory.strays(box) and not looks.alone) or scene > config.new_scene
-        inland = trajectory.has_exited and box.margin(trajectory.bounds) > _ENTRY * box.size
+        config, trouble, exited = self._config, replace(self._sure_trouble), trajectory.has_exited
+        gap = min(trajectory.unsure_time, config.fade_time) / config.brief_time
+        offset = 0.0 if looks.alone else min(trajectory.course.offset(box), _FURTHEST)
+        trouble.gap, trouble.leap = max(trouble.gap, math.log1p(gap)), max(trouble.leap, math.log1p(offset))
+        trouble.exit = max(trouble.exit, exited)
+        new_scene = trajectory.cut and looks.scene > config.new_scene
+        far = (trajectory.strays(box) and not looks.alone) or new_scene or exited
+        inland = exited and box.margin(trajectory.bounds) > box.size
         self._run, self._trouble, self._weak = _Run(found=True, far=far, inland=inland), trouble, 0.0
-        self._dip = 0.0
 
     def see(self, seconds: float, found: Measurement, looks: Appearance, trajectory: Trajectory) -> Cues:
         """Takes a step's measurement, before the trajectory does."""
-        config, score = self._config, found.quality
-        firm = score >= config.firm_score
+        config, firm = self._config, found.quality >= self._config.firm_score
         if trajectory.leaps(found.box) or (firm and self._weak > config.brief_time):
             self.begin_run(found.box, looks, trajectory)
         self._weak = 0.0 if firm else self._weak + seconds
+        self._average(
+            seconds, found.quality, looks, math.hypot(*trajectory.filter.velocity) / trajectory.filter.size
+        )
         run, usual, trouble = self._run, self._usual, self._trouble
+        dip = max(1 - found.quality / usual.score, 0.0)
+        run.dip = max(run.dip * math.exp(-seconds / config.probation_time), dip)
+        trouble.crossing = max(trouble.crossing, math.sqrt(dip * looks.rival))
+        trouble.crowd = max(trouble.crowd, looks.rival > 0)
+        run.stranger = max(self._suspicion(), run.stranger * math.exp(-seconds / config.fade_time))
+        known = not looks.alone  # or else its speed and size are no evidence
+        return Cues(
+            first_score=run.score * (1.0 if run.first_share is None else run.first_share),
+            shortfall=max(usual.score - run.score, 0.0),
+            colour=max(run.colour - usual.colour, 0.0),
+            first_colour=run.first_colour,
+            gap=trouble.gap,
+            leap=trouble.leap,
+            stranger=run.stranger,
+            exit=trouble.exit,
+            crossing=trouble.crossing,
+            stop=known * max(usual.pace - run.pace, 0.0) * max(run.dip, min(trouble.gap, 1)),
+            resized=known * min(abs(math.log(found.box.size / trajectory.course.size)), 1.0),
+            score=run.score,
+            scene=looks.scene,
+            age=-math.expm1(-run.seconds / config.brief_time),
+            crowd=trouble.crowd,
+            dip=run.dip,
+        )
+
+    def is_sure(self, score: float, unsure_time: float, confirmations: int) -> bool:
+        """Whether to learn from the step just seen. The guide has confirmed its object so often, or -1 denied it.
+
+        Whatever is learned will score well from then on, so a find must first score much as the target did.
+        """
+        config, run, usual = self._config, self._run, self._usual
+        if score < config.sure_score or run.stranger > config.stranger:
+            return False
+        if run.found and (run.seconds < config.brief_time or confirmations < 0):
+            return False
+        if confirmations > run.far:
+            return True
+        same_colours = run.colour - usual.colour < config.colour_jump
+        if not run.far:
+            return same_colours or unsure_time > config.probation_time
+        as_good = usual.score - run.slow_score < config.found_shortfall
+        like_first = run.score * (run.first_share or 0) >= config.sure_score
+        return same_colours and as_good and like_first and run.seconds >= config.probation_time
+
+    def confirm(self, seconds: float) -> None:
+        """The step just seen was sure. Nothing else changes what is usual, or lets trouble fade."""
+        config, run, usual = self._config, self._run, self._usual
+        kept = math.exp(-seconds / config.fade_time)
+        self._trouble = _Trouble(*(kept * each for each in vars(self._trouble).values()))
+        self._sure_trouble = _Trouble(**vars(self._trouble))
+        run.found = run.far = run.inland = False
+        usual.steps += 1
+        share = _share(seconds, config.usual_time, usual.steps)
+        usual.score += share * (run.score - usual.score)
+        usual.colour += share * (run.colour - usual.colour)
+        usual.pace += share * (run.pace - usual.pace)
+
+    def _average(self, seconds: float, score: float, looks: Appearance, speed: float) -> None:
+        config, run = self._config, self._run
         run.steps, run.seconds = run.steps + 1, run.seconds + seconds
         quick, slow = (
             _share(seconds, time, run.steps) for time in (config.brief_time, config.usual_time / 2)
@@ -109,71 +164,15 @@ class History:
         run.slow_score += slow * (score - run.slow_score)
         run.colour += quick * (looks.colour - run.colour)
         run.first_colour += quick * (looks.first_colour - run.first_colour)
-        run.stranger += slow * (looks.stranger - run.stranger)
-        speed = math.hypot(*trajectory.filter.velocity) / trajectory.filter.size
+        run.resemblance += slow * (looks.stranger - run.resemblance)
         run.pace += quick * (math.log1p(2 * speed) - run.pace)
-        dip = max(1 - score / usual.score, 0.0)
-        self._dip = max(self._dip * math.exp(-seconds / 0.8), dip)
-        trouble.crossing = max(trouble.crossing, math.sqrt(dip * looks.rival))
-        trouble.crowd = max(trouble.crowd, looks.rival > 0)
-        unlike = 0.0 if looks.alone else max(abs(usual.pace - run.pace) - 1, 0.0)
-        self._stranger = min(run.stranger * (1 + 2 * unlike * run.found), 1.0)
-        run.other = run.other or (
-            run.found and run.seconds > config.brief_time and self._stranger > config.twin
-        )
-        return Cues(
-            score=run.score,
-            first_score=run.score * (1.0 if run.first_share is None else run.first_share),
-            shortfall=max(usual.score - run.score, 0.0),
-            colour=max(run.colour - usual.colour, 0.0),
-            first_colour=run.first_colour,
-            gap=trouble.gap,
-            leap=trouble.leap,
-            scene=trouble.scene,
-            stranger=max(self._stranger, run.other, run.inland, trouble.stranger),
-            exit=trouble.exit,
-            crossing=trouble.crossing,
-            stop=0.0
-            if looks.alone
-            else max(usual.pace - run.pace, 0.0) * max(self._dip, min(trouble.gap, 1)),
-            resized=0.0 if looks.alone else min(abs(math.log(found.box.size / trajectory.course.size)), 1.0),
-            age=-math.expm1(-run.seconds / config.brief_time),
-            crowd=trouble.crowd,
-            dip=self._dip,
-        )
 
-    def is_sure(self, score: float, unsure_time: float, confirmations: int) -> bool:
-        """Whether to learn from the step just seen. The guide may have confirmed its object.
-
-        Whatever is learned will score well from then on, so a find must first score much as the target did.
-        """
-        config, run, usual = self._config, self._run, self._usual
-        if score < config.sure_score or max(self._stranger, run.other, run.inland) > config.twin:
-            return False
-        if confirmations > run.far:
-            return True
-        if run.found and (run.seconds < config.brief_time or confirmations < 0):
-            return False
-        if run.far:
-            if run.score * (run.first_share or 0) < config.first_floor:
-                return False
-            return (
-                run.seconds >= config.probation_time and usual.score - run.slow_score < config.found_shortfall
-            )
-        return run.colour - usual.colour < config.colour_jump or unsure_time > config.probation_time
-
-    def confirm(self, seconds: float) -> None:
-        """The step just seen was sure. Nothing else changes what is usual, or lets trouble fade."""
-        config, run, usual = self._config, self._run, self._usual
-        kept = math.exp(-seconds / config.fade_time)
-        self._trouble.stranger = max(self._trouble.stranger, self._stranger)
-        self._trouble = _Trouble(*(kept * each for each in vars(self._trouble).values()))
-        self._sure_trouble, run.found, run.far = replace(self._trouble), False, False
-        usual.steps += 1
-        share = _share(seconds, config.usual_time, usual.steps)
-        usual.score += share * (run.score - usual.score)
-        usual.colour += share * (run.colour - usual.colour)
-        usual.pace += share * (run.pace - usual.pace)
+    def _suspicion(self) -> float:
+        """A find's resemblance to a look-alike counts the more, the less it comes and moves as the target would."""
+        run = self._run
+        settled = run.found and run.seconds > self._config.brief_time
+        unlike = max(abs(self._usual.pace - run.pace) - 1.5, 0.0) * settled
+        return min(run.resemblance * (1 + 0.3 * run.far + 2 * (run.inland + unlike)), 1.0)
 
 
 def _share(seconds: float, time: float, count: int) -> float:

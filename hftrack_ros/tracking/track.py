@@ -217,7 +217,7 @@ class Track:
         self._reticle = self._reticle if reticle.is_possible else None
         return replace(context, image=SharedImage(lambda: reticle.remove(context.image.pixels)))
 
-    def _move(self, found: Measurement, since: list[Context], as_first: bool = False) -> Box:
+    def _move(self, found: Measurement, since: list[Context], as_first: bool, unbroken: bool) -> Box:
         """Takes the guide's box of the first of these steps, and catches up. Gives the box in the last."""
         trajectory = self._trajectory
         if self._matcher:
@@ -227,12 +227,16 @@ class Track:
         if self._events:
             self._events.move(box)
         self._leapt = trajectory.leaps(box)
-        if self._leapt and trajectory.strays(box):
+        if self._leapt and (trajectory.strays(box) or not unbroken):
             self._history.begin_run(box, Appearance(), trajectory)
-        if self._matcher and trajectory.was_sure and overlap(box, trajectory.box) < self._config.matcher.apart:
+        if (
+            self._matcher
+            and trajectory.was_sure
+            and overlap(box, trajectory.box) < self._config.matcher.apart
+        ):
             self._matcher.avoid(trajectory.box)
         trajectory.move(box, trajectory.course.velocity if self._leapt else trajectory.filter.velocity)
-        if not trajectory.astray:
+        if unbroken and not trajectory.astray:
             trajectory.confirm()
         return box
 

@@ -23,6 +23,7 @@ class Trajectory:
         self._seconds = 0.0  # of this step
         self._camera_velocity = 0.0, 0.0
         self.cut = False  # the camera's motion has gone unmeasured since the last sure box
+        self.has_exited = False  # the course has led out of the image
         self.astray = False  # the box has leapt away from the course
 
     @property
@@ -34,11 +35,6 @@ class Trajectory:
     def was_sure(self) -> bool:
         """Whether the box of the step before was sure."""
         return self.unsure_time <= self._seconds + TICK
-
-    @property
-    def has_exited(self) -> bool:
-        """Whether the course leads out of the image."""
-        return self.course.box.margin(self.bounds) <= 0
 
     def motion(self, stamp: int, box: Box) -> Motion:
         """The filter in the image, with the camera's own motion."""
@@ -54,6 +50,11 @@ class Trajectory:
         self.filter.predict(seconds, moved, Box(0, 0, width, height))
         around_image = Box(-size, -size, width + 2 * size, height + 2 * size)
         self.course.predict(seconds, None if self.cut else moved, around_image)
+        outside = self.course.box.margin(self.bounds) <= 0
+        if self._missing < self._config.far_time / 2 and (self.was_sure or not self.cut):
+            self.has_exited = outside
+        elif not self.cut:  # the camera may have turned after it
+            self.has_exited = self.has_exited and outside
         x, y = self.box.centre
         to_x, to_y = (x, y) if moved is None else warp(moved, x, y)
         self._camera_velocity = (to_x - x) / seconds, (to_y - y) / seconds

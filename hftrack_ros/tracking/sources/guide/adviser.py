@@ -8,10 +8,12 @@ from hftrack_ros.core.masks import Mask
 from hftrack_ros.tracking.config import TICK, GuideConfig
 from hftrack_ros.tracking.context import Context
 from hftrack_ros.tracking.measurement import Measurement
-from hftrack_ros.tracking.sources.guide.source import GuideSource, Look, is_good
+from hftrack_ros.tracking.sources.guide.source import GuideSource, Look, is_plausible
 
 _CATCH_UP_STEPS = 4  # that are kept while an answer is awaited
 _PATIENCE = 4  # answers in a row without the target, after which the guide looks less often
+_BORDER = 2.0  # pixels from it within which the image may cut an object off
+_GROWN = 1.1  # how much larger the guide must then see the object, for that to become its first look
 _UNIT = Box(0, 0, 1, 1)
 
 
@@ -27,8 +29,11 @@ class Moment(NamedTuple):
 
 
 class Move(Protocol):
-    def __call__(self, found: Measurement, since: list[Context], as_first: bool = False) -> Box:
-        """Puts the track on a box of the first of these steps, and gives its box in the last."""
+    def __call__(self, found: Measurement, since: list[Context], as_first: bool, unbroken: bool) -> Box:
+        """Puts the track on a box of the first of these steps, and gives its box in the last.
+
+        The box may serve `as_first` look. The guide's hold on the object may have been `unbroken`.
+        """
 
 
 class Adviser:
@@ -39,11 +44,14 @@ class Adviser:
         self._now = self._asked = first
         self._since: list[Context] = []  # the steps from the look that is under way to the present
         self._leapt = False  # since that look
-        self._cut_off = first.box.margin(first.context.observation.bounds) < 1  # a part may be out of view
+        self._cut_off = _cut_off(first.box, first.context)
         self._shift = _UNIT  # where the box should be, in its own widths and heights
-        self._misses = 0
+        self._at_box = True  # that look is at the track's box, and not at its course
+        self._misses = 0  # answers in a row without the target
+        self._leaked = False  # the last answer's box was much larger than the track's
+        self._misfit = False  # the last answer was good, but its box was much smaller
         self._agreed: tuple[Box, Measurement] | None = None  # the track's box, and the answer that was on it
-        self.confirmations = 0  # good answers in a row on the track's object
+        self.confirmations = 0  # good answers in a row on the track's object; -1 after a denial
         self.waited = 0.0  # seconds since the last look began
         self._age = math.inf  # the same for the look that was last answered
         self.low = 0.0
@@ -92,57 +100,59 @@ class Adviser:
                 del self._since[1]
 
     def ask(self) -> Look:
-        """After a leap the guide first looks where the target was heading, and then takes turns."""
+        """After a leap the guide first looks where the target was heading, and then at both places in turn."""
         now = self._asked = self._now
         self._since, self.waited, self._leapt = [now.context.keep()], 0.0, False
-        self._at_box = now.firm and (self._agreed or not now.astray or self._misses % 2)
-        stamp, keeps_last = now.context.observation.stamp, now.sure and self._agreed is not None
+        self._at_box = now.firm and (self._agreed is not None or not now.astray or self._misses % 2 == 1)
+        stamp, keeps_last = (
+            now.context.observation.stamp,
+            now.sure and self._agreed is not None and not self._leaked,
+        )
         return Look(now.context.image.kept, stamp, now.box if self._at_box else now.course, keeps_last)
 
     def take(self, answer: Measurement) -> None:
         """Confirms the track's object, denies it, or moves the track."""
-        config, asked, since, box = self._config, self._asked, self._since, self._asked.box
+        config, box, since = self._config, self._asked.box, self._since
         self._since, self._age = [], self.waited
         if answer.presence == 1:  # the user's own box, perhaps of an earlier step
             self._agreed, self.confirmations = (answer.box, answer), 1
             return
-        good, fit = is_good(answer, config), overlap(answer.box, box)
-        inside = max(share_inside(answer.box, box), share_inside(box, answer.box))
-        same = answer.mask is not None and (fit >= config.agreement or inside > config.inside)
+        good = answer.quality >= config.good_quality and answer.presence >= config.good_presence
+        # A guide that has just had the target is believed more readily than one that finds it again.
+        holds = is_plausible(answer, config) and self._misses <= _PATIENCE // 2
+        fits = overlap(answer.box, box) >= config.agreement
+        inside = max(share_inside(answer.box, box), share_inside(box, answer.box)) > config.inside
+        same = answer.mask is not None and (fits or inside)
+        # Where the two differ in size, a larger mask has mostly leaked, and a smaller one is mostly right.
+        smaller = not fits and answer.box.size < box.size
+        whole = self._with_what_came_in(box, answer, since[0]) if same else box
+        grown = whole.size > _GROWN * box.size
+        corrects = grown or not same or self._leapt or not self._now.firm or (self._misfit and smaller)
         self.log = (
             answer.stamp,
             *box,
-            asked.firm,
-            asked.sure,
+            self._asked.firm,
+            self._asked.sure,
             *answer.box,
             *(answer.mask.bounds() if answer.mask else answer.box),
             answer.quality,
             answer.presence,
             same,
         )
-        grown = self._cut_off and same and answer.box.size > config.growth * box.size
-        shift = _UNIT
-        plausible = answer.quality >= config.good_quality and answer.presence >= config.kept_presence
-        if (good or (plausible and self._misses <= 2 and not asked.astray)) and (
-            grown
-            or not same
-            or self._leapt
-            or not self._now.firm
-            or (fit < config.agreement and self._was_off)
-        ):
-            found = answer._replace(box=blend(box, answer.box, 0.5)) if same and not grown else answer
-            now = self._move(found, since, grown)
+        confirmations, shift = (max(self.confirmations, 0) * same + 1) * good, _UNIT
+        if corrects and (good or (holds and not self._asked.astray)):
+            found = answer._replace(
+                box=whole if grown else blend(box, answer.box, 0.5) if same else answer.box
+            )
+            now = self._move(found, since, as_first=grown, unbroken=not self._misses)
             self._now, self._shift = self._now._replace(box=now, course=now, firm=True), _UNIT
-            self._cut_off = self._cut_off and answer.box.margin(asked.context.observation.bounds) < 2
-            self._agreed, self.confirmations = (found.box, answer), max(self.confirmations, 0) * same + good
+            self._agreed, self.confirmations = (found.box, answer), confirmations
         elif same and not self._leapt:
-            self._agreed, self.confirmations = (box, answer), (max(self.confirmations, 0) + 1) * good
-            if good and fit >= config.agreement:
-                shift = blend(_UNIT, answer.box.moved(box, _UNIT), config.box_share)
+            self._agreed, self.confirmations = (box, answer), confirmations
+            shift = blend(_UNIT, answer.box.moved(box, _UNIT), config.box_share * (good and fits))
         else:
             denied = self._at_box and not self._leapt
             self._agreed, self.confirmations = None, -1 if denied else min(self.confirmations, 0)
-        self._was_off = good and fit < config.agreement and answer.quality > config.off_quality
         self.low = (
             min(self.low + 0.1, 0.0)
             if good and same
@@ -150,9 +160,21 @@ class Adviser:
             if not same and not self._leapt
             else min(self.low, -0.5)
         )
-        self._misses = 0 if plausible and (good or self._misses <= 2) else self._misses + 1
-        self._shift = blend(
-            self._shift, shift, 1 - math.exp(-config.shift_rate * (1 + 5 * (self.waited == 0)))
-        )
+        self._misfit, self._misses = good and smaller, 0 if good or holds else self._misses + 1
+        self._leaked = same and not (fits or smaller or grown)
+        self._shift = blend(self._shift, shift, 0.5 if self._age else 1.0)
 
-    _was_off = False
+    def _with_what_came_in(self, box: Box, answer: Measurement, context: Context) -> Box:
+        """The track's box, with the guide's extent where the border has been hiding a part of the target."""
+        across, down = self._cut_off
+        still_across, still_down = _cut_off(answer.box, context)
+        self._cut_off = across and still_across, down and still_down
+        x, _, w, _ = answer.box if across else box
+        _, y, _, h = answer.box if down else box
+        return Box(x, y, w, h)
+
+
+def _cut_off(box: Box, context: Context) -> tuple[bool, bool]:
+    """Whether a box touches a side border of the image, and whether it touches the top or the bottom."""
+    width, height = context.observation.bounds
+    return min(box.x, width - box.x - box.w) < _BORDER, min(box.y, height - box.y - box.h) < _BORDER

@@ -24,8 +24,9 @@ class Look(NamedTuple):
     keeps_last: bool = False  # the track has accepted the last answer, so it may be remembered
 
 
-def is_good(answer: Measurement, config: GuideConfig) -> bool:
-    return answer.quality >= config.good_quality and answer.presence >= config.good_presence
+def is_plausible(answer: Measurement, config: GuideConfig) -> bool:
+    """Whether an answer is worth remembering."""
+    return answer.quality >= config.kept_quality and answer.presence >= config.kept_presence
 
 
 class GuideSource:
@@ -66,7 +67,7 @@ class GuideSource:
         found, pointer = max(readings, key=lambda each: each[0].quality)
         if found.mask and found.presence >= config.kept_presence:
             self._shape = blend(self._shape, found.box, config.shape_rate)
-            if found.quality >= config.good_quality:
+            if is_plausible(found, config):
                 self._last = features, found.mask.logits, pointer
         return found
 
