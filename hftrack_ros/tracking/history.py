@@ -29,7 +29,8 @@ class _Run:
     first_share: float | None = None  # the first template's score over that of both, once it has been tried
     found: bool = False  # the run began after a gap or a leap, and has not been sure since
     far: bool = False  # it began away from the target's course, in another scene, or after an exit
-    inland: bool = False  # it began away from the border, after the target had left by it
+    exited: bool = False  # the target had left by the border
+    inland: bool = False  # and the run began away from it
     stranger: float = 0.0
     dip: float = 0.0  # the deepest recent fall of the score
 
@@ -78,11 +79,10 @@ class History:
         gap = min(trajectory.unsure_time, config.fade_time) / config.brief_time
         offset = 0.0 if looks.alone else min(trajectory.course.offset(box), _FURTHEST)
         trouble.gap, trouble.leap = max(trouble.gap, math.log1p(gap)), max(trouble.leap, math.log1p(offset))
-        trouble.exit = max(trouble.exit, exited)
         new_scene = trajectory.cut and looks.scene > config.new_scene
         far = (trajectory.strays(box) and not looks.alone) or new_scene or exited
         inland = exited and box.margin(trajectory.bounds) > box.size
-        self._run, self._trouble, self._weak = _Run(found=True, far=far, inland=inland), trouble, 0.0
+        self._run, self._trouble, self._weak = _Run(found=True, far=far, exited=exited, inland=inland), trouble, 0.0
 
     def see(self, seconds: float, found: Measurement, looks: Appearance, trajectory: Trajectory) -> Cues:
         """Takes a step's measurement, before the trajectory does."""
@@ -98,6 +98,7 @@ class History:
         run.dip = max(run.dip * math.exp(-seconds / config.probation_time), dip)
         trouble.crossing = max(trouble.crossing, math.sqrt(dip * looks.rival))
         trouble.crowd = max(trouble.crowd, looks.rival > 0)
+        trouble.exit = max(trouble.exit, run.exited and looks.stranger > 0)
         run.stranger = max(self._suspicion(), run.stranger * math.exp(-seconds / config.fade_time))
         known = not looks.alone  # or else its speed and size are no evidence
         return Cues(
@@ -142,9 +143,11 @@ class History:
         """The step just seen was sure. Nothing else changes what is usual, or lets trouble fade."""
         config, run, usual = self._config, self._run, self._usual
         kept = math.exp(-seconds / config.fade_time)
-        self._trouble = _Trouble(*(kept * each for each in vars(self._trouble).values()))
-        self._sure_trouble = _Trouble(**vars(self._trouble))
-        run.found = run.far = run.inland = False
+        gap, leap, exit, crossing, crowd = vars(self._trouble).values()
+        # How well a find goes on to score says least of whether it is the one that left.
+        faded = kept * gap, kept * leap, kept**0.25 * exit, kept * crossing, kept * crowd
+        self._trouble, self._sure_trouble = _Trouble(*faded), _Trouble(*faded)
+        run.found = run.far = run.exited = run.inland = False
         usual.steps += 1
         share = _share(seconds, config.usual_time, usual.steps)
         usual.score += share * (run.score - usual.score)

@@ -51,6 +51,8 @@ class Adviser:
         self._leaked = False  # the last answer's box was much larger than the track's
         self._misfit = False  # the last answer was good, but its box was much smaller
         self._agreed: tuple[Box, Measurement] | None = None  # the track's box, and the answer that was on it
+        if source.prompt and (mask := source.prompt[1]):  # a click's outline shows at once
+            self._agreed = first.box, Measurement(first.context.observation.stamp, first.box, 1.0, 1.0, mask)
         self.confirmations = 0  # good answers in a row on the track's object; -1 after a denial
         self.waited = 0.0  # seconds since the last look began
         self._age = math.inf  # the same for the look that was last answered
@@ -84,7 +86,7 @@ class Adviser:
 
     def mask(self, box: Box) -> Mask | None:
         """The newest mask, moved with the track's box."""
-        if self._agreed is None or not self.is_fresh:
+        if self._agreed is None or not (self.is_fresh or self._age == math.inf):
             return None
         then, answer = self._agreed
         return answer.mask and answer.mask.moved(then, box)

@@ -85,5 +85,6 @@ class Lookalikes:
             each for each in find_candidates(answer, self._config.matcher) if not is_near(each.box, self._box)
         ]
         box, score, _ = max(others, key=lambda each: each.score, default=(place, 0.0, answer))
-        self._known = [Lookalike(place, box, score, colour.describe(self._image, box)), *self._known][:_MOST]
-        return self._known[0]
+        found = Lookalike(place, box, score, colour.describe(self._image, box))
+        self._known = [found, *sorted(self._known, key=lambda each: -each.score)][:_MOST]
+        return found
