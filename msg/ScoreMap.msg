@@ -1,7 +1,7 @@
-# The network's scores over the square in which it searched for one target.
+# How well each place matches one target, in the square of the image that the network searched.
 uint32 id
 
-# The square, in source pixels. It may reach past the image.
+# The square, in the pixels of the camera's image. It may reach past the image's border.
 int32 left
 int32 top
 uint32 side

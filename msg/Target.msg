@@ -2,21 +2,21 @@
 
 # The box can be trusted.
 string TRACKING="tracking"
-# The box is probably right: hold course, and don't act on sudden moves.
+# The box may be wrong, or may only be a prediction. Do not drive towards it.
 string UNCERTAIN="uncertain"
 # The box is a guess. Don't steer by it.
 string LOST="lost"
 
-# Counts from 1. A target keeps its id while it is lost and when it is found again.
+# Ids count from 1. A target keeps its id while it is lost and when it is found again.
 uint32 id
 
-# The box in source pixels, from the top left.
+# The box's left, top, width and height, in the pixels of the camera's image.
 float64 x
 float64 y
 float64 w
 float64 h
 
-# From 0 to 1.
+# How well the box matches the target in this frame, from 0 to 1.
 float64 score
 string state
 
@@ -24,11 +24,11 @@ string state
 float64 vx
 float64 vy
 
-# The unit ray to the box centre in the camera's optical frame: x right, y down, z forward.
-# Zero and not valid if the target is lost or the camera is uncalibrated.
+# The unit vector towards the box centre in the camera's optical frame: x right, y down, z forward.
+# It is zero and not valid if the target is lost, or if there is neither CameraInfo nor field_of_view.
 geometry_msgs/Vector3 bearing
 bool bearing_valid
 
-# True if no new frame stands behind this message, because images or the tracker have stopped.
+# True if this message only repeats the last frame's, because the images or the tracker have stopped.
 # The state is then LOST, and the box and header are those of the last frame.
 bool stale

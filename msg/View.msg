@@ -1,10 +1,11 @@
-# One frame as the tracker saw it: all that overlay_node needs. The header is the image's.
+# One frame as the tracker saw it, for overlay_node to draw. The header is the image's.
 std_msgs/Header header
 
-# bgr8 or mono8.
+# The encoding is bgr8 or mono8.
 sensor_msgs/Image image
 
-# An even sample of the frame's events, in image pixels. Times are seconds after the image's stamp.
+# The frame's events, thinned evenly if there are many, in the image's pixels.
+# Times are seconds after the image's stamp.
 # Polarity 1 is ON.
 float32[] event_time
 uint16[] event_x
@@ -14,7 +15,7 @@ uint8[] event_polarity
 Target[] targets
 ScoreMap[] score_maps
 
-# Frames processed a second, and the seconds from this frame's arrival to its boxes.
+# The frames that are tracked each second, and the seconds from this frame's arrival to its boxes.
 float32 rate
 float32 latency
 
