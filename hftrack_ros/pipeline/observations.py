@@ -138,7 +138,7 @@ class Intake:
     def register(self, window: Window, size: Size) -> Events | None:
         """A window's events in an image of this size, or None if they cannot be placed in it."""
         if self._options.events_only:
-            return window.events() if window.sensor == size else None
+            return window.events() if window.sensor == size else Events.empty()
         if self._registration.mismatch(window.sensor, size):
             return None
         return self._registration.apply(window.events(), window.sensor, size)
