@@ -86,13 +86,14 @@ class GuidanceFilter:
         self._frame = _Frame(stamp, lens, {each.id: each for each in step.targets}, measured, ranges, camera)
 
     def guidance(self, estimates: Estimates) -> Guidance:
-        """The same targets, at the same stamp, as directions."""
+        """The targets as directions, at the same stamp. A new one is left out until a frame has had it."""
         frame, stamp = self._frame, estimates.stamp
         self._guided = stamp
         if frame is not self._used:  # start again from the frame, and let events bring that forward
             self._used, self._by_events = frame, {}
         rate = self.imu.rate(stamp - _RATE_SPAN, stamp) if self.imu_check.agrees else None
-        targets = [self._sighting(each, estimates, frame, rate is not None) for each in estimates.targets]
+        known = (each for each in estimates.targets if each.id in frame.targets)
+        targets = [self._sighting(each, estimates, frame, rate is not None) for each in known]
         if rate is not None:
             return Guidance(stamp, targets, Source.IMU, rate, stamp - _RATE_SPAN // 2)
         if frame.camera:
@@ -102,12 +103,11 @@ class GuidanceFilter:
     def _sighting(self, each: Estimate, estimates: Estimates, frame: _Frame, by_imu: bool) -> Sighting:
         """The state is that of the frame which the other topics have, so that they all agree."""
         stamp, late = estimates.stamp, self.delay.nanoseconds if by_imu else 0
-        target, lens = frame.targets.get(each.id), frame.lens
-        state, confidence = (target or each).state, (target or each).confidence
-        last = self._by_events.get(each.id) or frame.measured.get(each.id) or _Measured(frame.stamp)
+        target, lens = frame.targets[each.id], frame.lens
+        state, confidence = target.state, target.confidence
+        last = self._by_events.get(each.id) or frame.measured[each.id]
         ray = lens.bearing_of(each.box) if lens and state != State.LOST else None
-        fresh = target is not None and is_evidence(target)
-        if fresh and each.measured and (until := estimates.events_until or stamp) > last.stamp:
+        if each.measured and is_evidence(target) and (until := estimates.events_until or stamp) > last.stamp:
             sight = self._corrected(last, stamp, ray) if by_imu else last  # nothing else knows the turn yet
             last = self._by_events[each.id] = _Measured(until, ray, sight.sight, sight.has_rate)
         age = max(stamp + late - last.stamp, 0) / SECOND

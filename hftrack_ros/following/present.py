@@ -15,41 +15,44 @@ class Present:
 
     One counts as the images' own clock if it is at most half a second ahead of them. The node's then goes on
     counting when the images fall behind, so that they are known to be late. Without such a clock, the present
-    is the stamp of the newest image or event, plus the time since it came. Each clock is kept as its offset
-    from the steady clock, whose times are `now`, in seconds.
+    is the stamp of the newest image or event, plus the time since it came. `now` and `arrived` are seconds
+    on the steady clock, and the other clocks are kept as their offsets from it.
     """
 
     def __init__(self) -> None:
         self._images: int | None = None
-        self._node = self._events = self._last = 0
+        self._events = self._last = 0
+        self._newest_image = self._newest_event = 0  # their stamps
         self._imu: deque[int] = deque(maxlen=8)
         self._on_node_clock = False
-
-    @property
-    def image_delay(self) -> float:
-        """Seconds from the last image's stamp to its arrival; 0 unless it is on the node's clock."""
-        return (self._node - self._images) / SECOND if self._on_node_clock and self._images else 0.0
+        self.image_delay = 0.0  # seconds from the last stamp to its arrival; 0 unless on the node's clock
 
     def image(self, stamp: int, arrived: float, node_stamp: int, now: float) -> None:
         """Takes an image's stamp and arrival, and a reading of the node's clock."""
-        images, node = stamp - round(arrived * SECOND), node_stamp - round(now * SECOND)
-        shared = -_SKEW < node - images < (_LONGEST_DELAY if self._on_node_clock else _USUAL_DELAY)
-        self._images, self._node, self._on_node_clock = images, node, shared
+        delay = node_stamp - round((now - arrived) * SECOND) - stamp
+        near = node_stamp - stamp > -_SKEW and delay < _USUAL_DELAY
+        self._on_node_clock = near or (
+            self._on_node_clock and -_USUAL_DELAY < node_stamp - stamp < _LONGEST_DELAY
+        )
+        self._images, self._newest_image = stamp - round(arrived * SECOND), stamp
+        self.image_delay = delay / SECOND * self._on_node_clock
 
     def imu(self, stamp: int, now: float) -> None:
         self._imu.append(stamp - round(now * SECOND))
 
-    def events(self, stamp: int, now: float) -> None:
-        self._events = stamp - round(now * SECOND)
+    def events(self, stamp: int, arrived: float) -> None:
+        self._events, self._newest_event = stamp - round(arrived * SECOND), stamp
 
-    def stamp(self, now: float) -> int | None:
+    def stamp(self, node_stamp: int, now: float) -> int | None:
         """None before the first image. It never goes back, unless the recording does."""
         if (images := self._images) is None:
             return None
-        if self._on_node_clock:
-            offset = self._node
-        elif not (self._imu and -_SKEW < (offset := max(self._imu)) - images < _USUAL_DELAY):
-            offset = self._events if self._events - images < SECOND else images
-        stamp = max(images, offset) + round(now * SECOND)
+        if self._on_node_clock:  # it may be a simulator's, and so run at any pace
+            events = self._newest_event if self._newest_event - self._newest_image < SECOND else 0
+            stamp = max(node_stamp, self._newest_image, events)
+        else:
+            if not (self._imu and -_SKEW < (offset := max(self._imu)) - images < _USUAL_DELAY):
+                offset = self._events if self._newest_event and self._events - images < SECOND else images
+            stamp = max(images, offset) + round(now * SECOND)
         self._last = self._last + 1000 if 0 <= self._last - stamp < _JUMP else stamp
         return self._last

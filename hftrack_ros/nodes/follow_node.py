@@ -88,7 +88,7 @@ class FollowNode(Node):
             try:
                 self._controller.hear(read_guidance(deserialize_message(data, EstimateArray)), heard)
             except RuntimeError:
-                self._faults.warn("bad_estimates", "message left out: not a whole EstimateArray")
+                self._faults.warn("bad_estimates", "a message was left out: it is not a whole EstimateArray")
         self._command = self._controller.command(time.monotonic())
         with self._lock:
             self._send(self._command)

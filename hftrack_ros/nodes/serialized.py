@@ -34,23 +34,19 @@ def targets_message(
 
 
 def estimates_message(frame_id: str, estimates: Sequence[Estimate], guidance: Guidance) -> bytes:
-    """An EstimateArray."""
+    """An EstimateArray of the guidance's targets, with the boxes of their estimates."""
     texts = [_text(frame_id), _text(guidance.source.value)]
-    rate_age = (guidance.stamp - guidance.camera_stamp) / SECOND
-    values = [
-        *divmod(guidance.stamp, SECOND),
-        *texts,
-        *_vector(guidance.camera_rate),
-        rate_age,
-        len(estimates),
-    ]
-    for each, sighting in zip(estimates, guidance.targets, strict=True):
+    rate, count = _vector(guidance.camera_rate), len(guidance.targets)
+    rate_age, by_id = (guidance.stamp - guidance.camera_stamp) / SECOND, {each.id: each for each in estimates}
+    values = [*divmod(guidance.stamp, SECOND), *texts, *rate, rate_age, count]
+    for sighting in guidance.targets:
+        each = by_id[sighting.id]
         texts.append(state := _text(sighting.state.value))
         values += sighting.id, state, *each.box, *(_ZERO[:2] if sighting.stale else each.velocity)
         place, both, speed = each.motion[5:]
         values += place, 0, both, 0, 0, place, 0, both, both, 0, speed, 0, 0, both, 0, speed
         values += _sighting_values(sighting)
-    return _pack(_HEADER + "sddddI" + _ESTIMATE * len(estimates), texts, values)
+    return _pack(_HEADER + "sddddI" + _ESTIMATE * count, texts, values)
 
 
 def pose_message(stamp: int, frame_id: str, position: np.ndarray) -> bytes:

@@ -101,24 +101,23 @@ def test_late_stamps_are_found_but_a_shaking_scene_is_no_evidence(late, shake, f
 
 def test_the_present_is_the_nodes_or_the_imus_only_if_the_images_are_on_that_clock():
     present = Present()
-    assert present.stamp(1.0) is None
-    present.image(5000 * MS, 1.0, 9_000_000 * MS, 1.0)
-    assert present.stamp(1.1) == 5100 * MS
-    present.events(5020 * MS, now=1.0)
-    assert present.stamp(1.1) == 5120 * MS
+    assert present.stamp(0, 1.0) is None
+    present.image(5000 * MS, 1.0, far := 9_000_000 * MS, 1.0)
+    assert present.stamp(far, 1.1) == 5100 * MS
+    present.events(5020 * MS, 1.0)
+    assert present.stamp(far, 1.1) == 5120 * MS
     present.imu(5100 * MS, now=1.0)
-    assert present.stamp(1.5) == 5600 * MS
+    assert present.stamp(far, 1.5) == 5600 * MS
     present.image(5000 * MS, 1.0, 5150 * MS, 1.0)
-    assert present.stamp(1.5) == 5650 * MS
-    present.image(5000 * MS, 1.0, 5100 * MS, 1.0)  # a slow replay
-    assert 5650 * MS < present.stamp(1.5) < 5651 * MS
+    assert present.stamp(5650 * MS, 1.5) == 5650 * MS
+    assert 5650 * MS < present.stamp(5650 * MS, 2.5) < 5651 * MS  # a simulator that stands still
 
 
 def test_images_that_fall_behind_the_nodes_clock_are_late_and_not_on_another_clock():
     present = Present()
     present.image(5000 * MS, 1.0, 5030 * MS, 1.0)
     present.image(5033 * MS, 3.0, 7030 * MS, 3.0)
-    assert present.stamp(3.0) == 7030 * MS and present.image_delay == pytest.approx(1.997)
+    assert present.stamp(7030 * MS, 3.0) == 7030 * MS and present.image_delay == pytest.approx(1.997)
 
 
 @pytest.mark.parametrize("seed", range(5))

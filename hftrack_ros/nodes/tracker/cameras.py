@@ -102,7 +102,7 @@ class Cameras:
         try:
             frames = decoder.frames(data, self._clock.now().nanoseconds)
         except HftrackError as error:
-            self._faults.warn("bad_images", f"message left out: {error}")
+            self._faults.warn("bad_images", f"an image was left out: {error}")
             return
         self.awaits_key_frame = decoder.awaits_key_frame
         for frame in frames:
@@ -113,7 +113,7 @@ class Cameras:
         try:
             packet = self._events(type_name).decode(data, self._clock.now().nanoseconds)
         except HftrackError as error:
-            self._faults.warn("bad_event_messages", f"message left out: {error}")
+            self._faults.warn("bad_event_messages", f"an event message was left out: {error}")
             return
         if len(events := packet.events) >= _TELLING_EVENTS:
             last, self._last_events = self._last_events, events

@@ -87,6 +87,8 @@ class Diagnostics:
         self, name: str, level: bytes, problem: str, fine: str = "ok", **values: object
     ) -> DiagnosticStatus:
         kinds = _COUNTS.get(name, ())
+        if name == "events" and not self._cameras.image.on:  # the windows of events then count as the images
+            kinds += ("resolution_changes", "time_jumps")
         self._faults.explain(name, problem)
         warning = "; ".join(filter(None, map(self._faults.recent, kinds)))
         totals = {kind: self._counts[kind] or self._faults.counts[kind] for kind in kinds}

@@ -22,7 +22,7 @@ class EstimateOutput:
 
     def __init__(self, node: Node, frame_id: str) -> None:
         self._publisher = node.create_publisher(EstimateArray, "~/estimates", 5)
-        self._frame_id = frame_id
+        self._frame_id, self._clock = frame_id, node.get_clock()
         self._last: tuple[float, Estimates, Guidance] | None = None  # with the time at which it was sent
         self._costs: deque[float] = deque(maxlen=10_000)
 
@@ -35,7 +35,8 @@ class EstimateOutput:
         began, now = time.thread_time(), time.monotonic()
         if newest := pipeline.newest_event:
             present.events(newest[0] + shift, newest[1])
-        if (stamp := present.stamp(now)) is not None and (estimates := pipeline.estimate(stamp - shift)):
+        stamp = present.stamp(self._clock.now().nanoseconds, now)
+        if stamp is not None and (estimates := pipeline.estimate(stamp - shift)):
             estimates = replace(estimates, stamp=stamp) if shift else estimates
             guidance = filter.guidance(estimates)
             self._send(estimates, guidance)
