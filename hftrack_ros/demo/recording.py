@@ -8,7 +8,7 @@ import numpy as np
 
 from hftrack_ros.core.files import output_path
 from hftrack_ros.datasets.labels import Truth
-from hftrack_ros.demo.scene import DARK, Scene
+from hftrack_ros.demo.scene import DARK, LOOK_ALIKE, Scene
 from hftrack_ros.evaluation.metrics import THRESHOLDS, Errors
 from hftrack_ros.recordings.writer import write_bag
 
@@ -18,6 +18,7 @@ class Accuracy(NamedTuple):
 
     success: float
     precision: float  # centres within 20 pixels
+    look_alike_success: float
     dark_success: float
     after_roof_success: float
     hidden_tracking: float  # frames under the roof that say `tracking`
@@ -48,6 +49,12 @@ def score_between(scene: Scene, boxes: Mapping[int, Sequence[float]]) -> float:
     return 100 * float(errors[present].curves(THRESHOLDS)["success"].mean()) if present.any() else np.nan
 
 
+def centring_error(scene: Scene) -> float:
+    """The median distance in pixels from the picture's centre to the car's."""
+    centres = scene.boxes[:, :2] + scene.boxes[:, 2:] / 2
+    return float(np.nanmedian(np.linalg.norm(centres - np.divide(scene.size, 2), axis=1)))
+
+
 def score_scene(scene: Scene, results: Mapping[int, tuple[Sequence[float], str]]) -> Accuracy:
     """Score the box and the state that were given for each stamp, in nanoseconds."""
     answers = [results.get(stamp, ((np.nan,) * 4, "")) for stamp in scene.stamps]
@@ -59,11 +66,15 @@ def score_scene(scene: Scene, results: Mapping[int, tuple[Sequence[float], str]]
         frames = frames & answered & present
         return 100 * errors[frames].curves(THRESHOLDS)[name] * (1 if frames.any() else np.nan)
 
+    def success_between(start: float, end: float) -> float:
+        return float(curve("success", (scene.times >= start) & (scene.times <= end)).mean())
+
     hidden = states[answered & ~present] == "tracking"
     return Accuracy(
         success=float(curve("success", present).mean()),
         precision=float(curve("precision", present)[20]),
-        dark_success=float(curve("success", (scene.times >= DARK[0]) & (scene.times <= DARK[1])).mean()),
+        look_alike_success=success_between(*LOOK_ALIKE),
+        dark_success=success_between(*DARK),
         after_roof_success=float(curve("success", np.cumsum(~present) > 0).mean()),
         hidden_tracking=100 * float(hidden.mean()) if len(hidden) else np.nan,
         answered=100 * float(answered.mean()),

@@ -1,6 +1,6 @@
 """A drone films a rally car. The light fails for a while, and later the car passes under a roof."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +15,8 @@ from hftrack_ros.events.types import Events
 
 RATE = 30
 DARK = (4.0, 7.5)  # seconds
+LOOK_ALIKE = (2.2, 3.4)  # the seconds in which it is near
+ROOF = (9.8, 12.0)
 
 _EPOCH = 1_700_000_000 * 10**9
 _SPEED = 88.0  # ground units a second
@@ -28,6 +30,7 @@ _TRAFFIC = [
     (car((150, 80, 140)), 2620, -70),
     (car((170, 170, 160)), 400, 84),
 ]
+_LOOK_ALIKE = _TARGET, 980, -70
 
 
 def _on_road(solid: Solid, x: float, side: float) -> Solid:
@@ -52,6 +55,8 @@ class Scene:
     seconds: float = 15.0
     start: float = 0.0
     seed: int = 0
+    look_alike: bool = False  # a car just like the target comes the other way
+    gimbal: Callable[[float], tuple[float, float]] | None = None  # the camera's pitch and yaw at a time
 
     @property
     def size(self) -> tuple[int, int]:
@@ -75,16 +80,14 @@ class Scene:
     @cached_property
     def boxes(self) -> np.ndarray:
         """The car's box in each frame, or NaN while more than two thirds of it is under the roof."""
-        boxes = np.full((len(self.times), 4), np.nan)
-        for box, time in zip(boxes, self.times, strict=True):
-            camera = self._camera(time)
-            outline = camera.outline(self._target(time))
-            if (
-                cv2.intersectConvexConvex(outline, camera.outline(_ROOF))[0]
-                < cv2.contourArea(outline) * 2 / 3
-            ):
-                box[:] = *(outline.min(axis=0) + 0.5), *np.ptp(outline, axis=0)
-        return boxes.round(2)
+        return np.reshape([self.box_at(time) for time in self.times], (-1, 4))
+
+    def box_at(self, time: float) -> np.ndarray:
+        camera = self._camera(time)
+        outline = camera.outline(self._target(time))
+        if cv2.intersectConvexConvex(outline, camera.outline(_ROOF))[0] >= cv2.contourArea(outline) * 2 / 3:
+            return np.full(4, np.nan)
+        return np.array([*(outline.min(axis=0) + 0.5), *np.ptp(outline, axis=0)], float).round(2)
 
     def play(self) -> Iterator[tuple[int, np.ndarray, Events]]:
         """Each frame's stamp, its BGR image, and the simulated events since the frame before."""
@@ -103,7 +106,8 @@ class Scene:
     def _render(self, time: float) -> np.ndarray:
         camera = self._camera(time)
         image = camera.view(paint_ground(self.seed), self.size)
-        others = [_on_road(solid, x + speed * time, -18 * np.sign(speed)) for solid, x, speed in _TRAFFIC]
+        traffic = [*_TRAFFIC, _LOOK_ALIKE] if self.look_alike else _TRAFFIC
+        others = [_on_road(solid, x + speed * time, -18 * np.sign(speed)) for solid, x, speed in traffic]
         mills = [windmill(1.6 * time + x).placed(x, float(road(x)) + 105, 0) for x in (850, 1330, 1980)]
         far_first = sorted(
             [self._target(time), *others, *mills, *_HOUSES], key=lambda each: -each.faces[..., 1].mean()
@@ -120,4 +124,5 @@ class Scene:
         aim = np.array([x, 0.45 * road(x) + 0.55 * 560 + 2 * np.sin(2.3 * time), 0])
         bearing, distance = 0.3 * np.sin(0.35 * time - 0.8), 560 + 70 * np.sin(0.5 * time - 0.6)
         position = aim + distance * np.array([0.62 * np.sin(bearing), -0.62 * np.cos(bearing), 0.78])
-        return Camera(self.camera_matrix, position, aim, 0.025 * np.sin(1.1 * time))
+        turn = self.gimbal(time) if self.gimbal else (0.0, 0.0)
+        return Camera(self.camera_matrix, position, aim, 0.025 * np.sin(1.1 * time), turn)

@@ -93,14 +93,22 @@ def windmill(turn: float) -> Solid:
 
 
 class Camera:
-    """A pinhole at `position` that looks at a point."""
+    """A pinhole at `position` that looks at a point, and is then turned down and to the left by `turn`."""
 
-    def __init__(self, matrix: np.ndarray, position: np.ndarray, aim: np.ndarray, roll: float) -> None:
+    def __init__(
+        self,
+        matrix: np.ndarray,
+        position: np.ndarray,
+        aim: np.ndarray,
+        roll: float,
+        turn: tuple[float, float] = (0.0, 0.0),
+    ) -> None:
         forward = (aim - position) / np.linalg.norm(aim - position)
         right = np.cross(forward, (np.sin(roll), 0, np.cos(roll)))
         right /= np.linalg.norm(right)
         self.position = position
-        self._projection = matrix @ np.array([right, np.cross(forward, right), forward])
+        turned = cv2.Rodrigues(np.array([*turn, 0.0]))[0]
+        self._projection = matrix @ turned @ np.array([right, np.cross(forward, right), forward])
 
     def project(self, points: np.ndarray) -> np.ndarray:
         seen = (points - self.position) @ self._projection.T

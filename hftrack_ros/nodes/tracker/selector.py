@@ -101,6 +101,8 @@ class TargetSelector:
         clicks, (when, refusal) = self._pipeline.clicks, self._refused
         if corner := clicks.corner():
             return f"corner at {corner[0]:.0f}, {corner[1]:.0f}: click the other"
+        if self._pending:
+            return "starting a target"
         if time.monotonic() - when < _REFUSAL_SHOWN:
             return refusal
         one_click = clicks.has_guide and self._options().one_click
