@@ -21,8 +21,8 @@ TRACKED, LABELLED = 60, LOOP + 1  # frames
 
 def measure(plan: Plan) -> Section:
     section = Section(
-        f"Features: ms for a click, or else a frame; seconds for a whole command on {TRACKED} frames, or on "
-        f"{LABELLED} for labels. Through topics and as a command, the tracking is included"
+        f"Features: ms for one click or one frame, and seconds for a whole command on {TRACKED} frames "
+        f"({LABELLED} for labels). In Python, masks and moving are timed without the tracking"
     )
     trackers = [Tracker.load("wdt-small", "cpu", guide=need_guide(name)) for name in ("fast", "best")]
     with over_dds(section) as ready:

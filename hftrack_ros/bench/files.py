@@ -39,17 +39,14 @@ def measure(plan: Plan) -> Section:
                 continue
             read, rate, before, after = fresh.submit(_read_both, *files).result()
             assert read == 10 * count, name
-            row = {
-                "format": name,
-                "bytes_an_event": files[1].stat().st_size / read,
-                "millions_a_second": rate,
-            }
-        section.rows.append(row | {"memory": before, "at_ten_times_the_length": after})
+            size = files[1].stat().st_size / read
+        memory = {"memory": before, "at_ten_times_the_length": after}
+        section.add(format=name, bytes_an_event=size, millions_a_second=rate, **memory)
         if name != "text":
             section.at_least(f"{name}: millions of events a second", rate, 30)
         section.at_most(f"{name}: memory at ten times the length, in percent", 100 * after / before, 110)
     for path in plan.recordings:
-        section.rows.append({"format": f"{path.name}, recorded", "millions_a_second": _rate(path)[1]})
+        section.add(format=f"{path.name}, recorded", millions_a_second=_rate(path)[1])
     return section
 
 

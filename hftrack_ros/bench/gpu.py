@@ -38,9 +38,7 @@ def measure(plan: Plan) -> Section:
         times = race({key: footage.lap(each, 20) for key, each in trackers.items()}, 1.5 * plan.effort)
         gain, rate, overlap = times["plain"] / times["ours"], 1 / times["ours"], agreement(ours, plain, 48)
         milliseconds = {"float32_ms": 1e3 * times["plain"], "engine_ms": 1e3 * times["ours"]}
-        section.rows.append(
-            {"model": name, **milliseconds, "frames_per_s": rate, "gain": gain, "iou": overlap}
-        )
+        section.add(model=name, **milliseconds, frames_per_s=rate, gain=gain, iou=overlap)
         if whole:
             section.rows[-1]["iou_without_elimination"] = agreement(*_engines(whole), 24)
         section.at_least(f"{name}: IoU with float32", overlap, 0.99)

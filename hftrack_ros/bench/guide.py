@@ -16,7 +16,9 @@ PUBLISHED = "SAM 2.1 tiny in transformers"
 
 
 def measure(plan: Plan) -> Section:
-    section = Section(f"Guide: one look with {1 + RECENT} memories, and the new memory; one thread")
+    section = Section(
+        f"Guide: one look with {1 + RECENT} memories, the making of the next included; one thread"
+    )
     laps = {name: look(need_guide(name), "cpu") for name in SIZES}
     with section.unless(HftrackError):
         laps[NANOTRACK_V3] = Footage().lap(open_peer(NANOTRACK_V3, plan.peers))

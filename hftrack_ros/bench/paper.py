@@ -23,9 +23,7 @@ def measure(plan: Plan) -> Section:
         laps = {key: footage.lap(Tracker(Steady(each)), 1) for key, each in engines.items()}
         times = race(laps, 5 * plan.effort)
         gain = times["plain"] / times["ours"]
-        section.rows.append(
-            {"model": name, "float32_ms": 1e3 * times["plain"], "int8_ms": 1e3 * times["ours"], "gain": gain}
-        )
+        section.add(model=name, float32_ms=1e3 * times["plain"], int8_ms=1e3 * times["ours"], gain=gain)
         if name in PAPER_SIZE:
             section.at_least(f"{name}: rate over plain float32's", gain, 2.5)
     return section

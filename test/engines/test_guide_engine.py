@@ -11,9 +11,9 @@ from test_cuda_engine import HostTensors, gpu
 from hftrack_ros.bench.looks import follow, follow_published, published, sample_crops
 from hftrack_ros.core.boxes import Box, iou
 from hftrack_ros.core.masks import Mask
-from hftrack_ros.engines.cuda.guide import TorchStep
 from hftrack_ros.engines.guide import cpu, decoder, encoder, memory, onnx_file
 from hftrack_ros.engines.guide.base import BOTTOM_RIGHT, FOREGROUND, TOP_LEFT
+from hftrack_ros.engines.guide.cuda import TorchStep
 from hftrack_ros.engines.guide.engine import SamEngine
 from hftrack_ros.engines.guide.layout import Layout
 from hftrack_ros.engines.guide.load import load_guide
@@ -138,5 +138,5 @@ def test_a_step_in_half_precision_has_static_shapes_and_never_touches_the_host(g
 @gpu
 def test_cuda_graphs_keep_the_masks_and_are_all_captured_at_the_start(guide_ready, answers, monkeypatch):
     engine = load_guide("best", "cuda", size=SIZE)
-    monkeypatch.delattr("hftrack_ros.engines.cuda.guide.Replay")
+    monkeypatch.delattr("hftrack_ros.engines.guide.cuda.Replay")
     assert_close(follow(engine, CROPS, CORNERS), answers)

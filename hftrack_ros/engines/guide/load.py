@@ -36,7 +36,7 @@ def load_guide(
 
     threads, size = check_device(device, threads), size or SIZES[name]
     if runs_on_cuda(device):
-        from hftrack_ros.engines.cuda.guide import TorchStep
+        from hftrack_ros.engines.guide.cuda import TorchStep
 
         return SamEngine(Weights(path), size, TorchStep)
     from hftrack_ros.engines.guide.cpu import compile_step
