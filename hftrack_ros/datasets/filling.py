@@ -17,6 +17,8 @@ from hftrack_ros.tracking.tracker import Tracker
 AGREEMENT = 0.5  # the IoU of the two passes under which a frame is left for the user to check
 _ARRIVED = 0.3  # a pass's IoU with the key box that it ends on
 _TRACKED_SIZE = 0.6  # the passes' share in a box's size; the rest goes evenly from key to key
+_OUTLINED = 0.65  # the most that the guide's outlines count in a box
+_SAME_OBJECT = 0.6  # the IoU with a box from which an outline's bounds are used
 
 
 def fill(
@@ -40,8 +42,9 @@ def fill(
     yield key_line(min(keys))
     for first, last in pairwise(sorted(keys)):
         frames = range(first, last + 1)
-        passes = [_follow(tracker, footage, frames[::way], given[frames[::way][0]])[::way] for way in (1, -1)]
-        boxes, agreement = merge(*passes), iou(*passes)
+        both = [_follow(tracker, footage, frames[::way], given[frames[::way][0]])[::way] for way in (1, -1)]
+        passes, outlines = np.transpose(both, (2, 0, 1, 3))
+        boxes, agreement = fit_outlines(merge(*passes), passes, outlines), iou(*passes)
         for frame, box, score in list(zip(frames, boxes.tolist(), agreement.tolist(), strict=True))[1:-1]:
             state = State.TRACKING if score >= AGREEMENT else ABSENT if np.isnan(box[0]) else State.UNCERTAIN
             yield Line(frame, footage.stamp(frame), id, box, score, state)
@@ -50,8 +53,11 @@ def fill(
 
 
 def _follow(tracker: Tracker, footage: Footage, frames: range, box: np.ndarray) -> np.ndarray:
-    """The boxes of one pass from a key, whose own comes first. Time runs forwards in both passes."""
-    boxes, origin = np.tile(box, (len(frames), 1)), footage.stamp(frames[0])
+    """Each frame's box, and the bounds of its mask or NaN, in one pass from a key, whose own come first.
+
+    Time runs forwards in both passes.
+    """
+    boxes, origin = np.tile([box, box * np.nan], (len(frames), 1, 1)), footage.stamp(frames[0])
     if np.isnan(box).any():
         return boxes
     try:
@@ -59,7 +65,8 @@ def _follow(tracker: Tracker, footage: Footage, frames: range, box: np.ndarray) 
     except HftrackError as error:
         raise HftrackError(f"the key box of frame {frames[0]}: {error}") from error
     for row, frame in enumerate(frames[1:], 1):
-        boxes[row] = tracker.update(footage.frame(frame), stamp=abs(footage.stamp(frame) - origin)).box
+        target = tracker.update(footage.frame(frame), stamp=abs(footage.stamp(frame) - origin))
+        boxes[row] = target.box, (target.mask and target.mask.bounds()) or (np.nan,) * 4
     return boxes
 
 
@@ -82,6 +89,27 @@ def merge(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
     merged, straight = (1 - weight) * bent[0] + weight * bent[1], (1 - along) * ahead[0] + along * behind[-1]
     merged[:, 2:] = _TRACKED_SIZE * merged[:, 2:] + (1 - _TRACKED_SIZE) * straight[:, 2:]
     return _boxes(merged)
+
+
+def fit_outlines(boxes: np.ndarray, passes: np.ndarray, outlines: np.ndarray) -> np.ndarray:
+    """Merged boxes, drawn towards the bounds of the two passes' masks.
+
+    Each key shows what margin the user leaves around the mask. The masks count for more if that margin is
+    alike at both keys, and if the passes' own boxes miss the keys that they end on.
+    """
+    ends, keys = np.array([outlines[1, 0], outlines[0, -1]]), boxes[[0, -1]]
+    if not (iou(ends, keys) > _ARRIVED).all():
+        return boxes
+    along = np.linspace(0, 1, len(boxes))[:, None]
+    margins = np.hstack([keys[:, :2] - ends[:, :2], keys[:, 2:]]) / np.tile(ends[:, 2:], 2)
+    drawn = outlines[..., [2, 3, 2, 3]] * ((1 - along) * margins[0] + along * margins[1])
+    drawn[..., :2] += outlines[..., :2]
+    nearness = np.array([1.2 - along, 0.2 + along]) * (iou(drawn, boxes) > _SAME_OBJECT)[..., None]
+    shifts = np.nan_to_num([_shape(each) - _shape(boxes) for each in drawn])
+    shift = (nearness * shifts).sum(axis=0) / nearness.sum(axis=0).clip(min=1e-9)
+    box_error = np.mean((1 - iou(np.array([passes[1, 0], passes[0, -1]]), keys)) ** 2)
+    share = box_error / (box_error + (1 - iou(*margins)) ** 2 + 1e-9)
+    return _boxes(_shape(boxes) + _OUTLINED * share * shift)
 
 
 def _shape(boxes: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@ import pytest
 
 from hftrack_ros.core.boxes import iou
 from hftrack_ros.datasets.catalog import open_dataset
-from hftrack_ros.datasets.filling import merge
+from hftrack_ros.datasets.filling import fit_outlines, merge
 
 
 def label(hftrack, clip, keys, name="labels.csv", status=0):
@@ -54,3 +54,21 @@ def test_merging_takes_out_a_steady_drift_and_drops_a_pass_that_went_astray(seed
     assert merge(forward, backward) == pytest.approx(truth)
     forward[3:, 0] += 200
     assert iou(merge(forward, backward), truth).min() > 0.99
+
+
+def test_outlines_mend_a_size_that_the_passes_missed_and_keep_the_users_margin():
+    truth = np.array([(100, 100, 40 + 20 * np.sin(np.pi * at / 10), 40) for at in range(11)])
+    passes = np.array([np.linspace(truth[0], truth[0] + 4, 11), np.linspace(truth[0] - 4, truth[0], 11)])
+    inner = truth * (1, 1, 0.8, 0.8) + truth[:, 2:] @ [[0.1, 0, 0, 0], [0, 0.1, 0, 0]]
+    merged = merge(*passes)
+    fitted = fit_outlines(merged, passes, np.array([inner, inner]))
+    assert fitted[[0, -1]] == pytest.approx(truth[[0, -1]])
+    assert iou(fitted, truth).min() > iou(merged, truth).min() + 0.15
+    assert np.array_equal(fit_outlines(merged, passes, np.full((2, 11, 4), np.nan)), merged)
+
+
+def test_the_guide_labels_too_and_is_named(guide_ready, clip, hftrack):
+    (keys := clip.with_name("keys.csv")).write_text("frame,x,y,w,h\n2,26,50,20,20\n6,38,50,20,20\n")
+    said = hftrack("label", clip, "--keys", keys, "--out", clip.with_name("labels.csv"), "--guide", "best")
+    truth = np.array([(20 + 3 * n, 50, 20, 20) for n in range(2, 7)])
+    assert "guide: best" in said.err and iou(open_dataset(clip.parent)[0].boxes, truth).min() > 0.8
