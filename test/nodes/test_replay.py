@@ -14,6 +14,7 @@ from rig import PATIENCE, PATIENT, offline_rows, rows_of
 # isort: split
 from dvs_msgs.msg import EventArray
 from geometry_msgs.msg import Twist
+from rcl_interfaces.srv import GetParameters
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 from vision_msgs.msg import Detection2DArray
@@ -102,6 +103,11 @@ def test_the_launch_file_plays_a_bag_in_a_namespace_on_simulated_time(rig, scene
         "cmd_vel_topic": "base/cmd_vel",
         "detections_topic": "yolo",
         "estimate_rate": "50",
+        "guide": "none",
+        "start_on_motion": "false",
+        "detection_class": "0",
+        "detection_choice": "nearest",
+        "end": "5",
     }
     command = [
         "ros2",
@@ -117,6 +123,9 @@ def test_the_launch_file_plays_a_bag_in_a_namespace_on_simulated_time(rig, scene
         assert rows_of(rig.results) == expected
         assert rig.results[-1].targets[0].bearing_valid
         rig.publisher(Detection2DArray, "yolo")
+        names = ["guide", "detection_class", "detection_choice"]
+        values = rig.call(GetParameters, "tracker/get_parameters", names=names).values
+        assert [each.string_value for each in values] == ["none", "0", "nearest"]
         rig.wait(lambda: commands and rig.node.count_subscribers("tracker/estimates"))
     finally:
         os.killpg(launch.pid, signal.SIGINT)  # as a terminal does
