@@ -101,11 +101,10 @@ class Controller:
         command = self._decide(now)
         if not math.isfinite(sum(command[:3])):
             command = Command(reason=_NOT_A_NUMBER)
-        elif self.picture_repeats and any(command[:3]):
-            if abs(command.speed) < _LEAST_SPEED and math.hypot(*command[1:3]) < _LEAST_RATE:
-                command = Command(reason=command.reason)  # the scene is still, and the aim is good
-            elif self._unshown > _PATIENCE:
-                command = Command(reason=_UNSHOWN)
+        elif self._unshown > _PATIENCE and (any(command[:3]) or not command.reason):
+            command = Command(reason=_UNSHOWN)
+        elif self.picture_repeats and _is_slight(command):
+            command = Command(reason=command.reason)  # the scene is still, and the aim is good
         self._last, self._commanded = command, now
         return command
 
@@ -170,6 +169,12 @@ class Controller:
         pitch, yaw = self.options.max_pitch_rate, self.options.max_yaw_rate
         pitch, yaw = rate[1:].clip((-pitch, -yaw), (pitch, yaw)).tolist()
         return Command(speed, pitch, yaw, reason)
+
+
+def _is_slight(command: Command) -> bool:
+    return (
+        abs(command.speed) < _LEAST_SPEED and math.hypot(command.pitch_rate, command.yaw_rate) < _LEAST_RATE
+    )
 
 
 def _unusable(target: Sighting) -> str:

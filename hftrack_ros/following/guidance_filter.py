@@ -48,12 +48,13 @@ class GuidanceFilter:
         self._images = Attitude(HORIZON)
         self._frame = self._used = _Frame(0, None, {}, {}, {}, None)
         self._by_events: dict[int, _Measured] = {}
-        self._repeats, self._guided = 0, 0
+        self._repeats = 0
+        self._estimated = 0  # the stamp of the last estimate since the last frame
 
     @property
     def has_imu(self) -> bool:
         """Whether the IMU's samples reach to the last frame, and to the last estimate since."""
-        stamp = max(self._frame.stamp, self._guided)
+        stamp = max(self._frame.stamp, self._estimated)
         return self.imu.turn(stamp, stamp) is not None
 
     def mount_imu(self, mounting: np.ndarray) -> None:
@@ -75,20 +76,22 @@ class GuidanceFilter:
         """Takes a frame's results. `repeats` counts the frames in a row that have looked the same."""
         stamp, before = step.frame.stamp, self._frame.measured if step.index else {}
         agreed, changing = self.imu_check.agrees, not (repeats or self._repeats)
-        camera, self._repeats = self._measure_turn(step, lens, changing) if lens else None, repeats
-        measured, self._guided = {}, 0
+        camera = self._measure_turn(step, lens, changing) if lens else None
+        misled = agreed and not self.imu_check.agrees  # the lines of sight hold the wrong IMU's turns
+        self._repeats, self._estimated, measured = repeats, 0, {}
         for each in step.targets:
             last = before.get(each.id) or _Measured(stamp)
             if is_evidence(each):
-                going_on = not each.leapt and self.imu_check.agrees >= agreed
-                last = self._corrected(last if going_on else None, stamp, lens and lens.bearing_of(each.box))
+                going_on = not (each.leapt or misled)
+                ray = lens.bearing_of(each.box) if lens else None
+                last = self._corrected(last if going_on else None, stamp, ray)
             measured[each.id] = last
         self._frame = _Frame(stamp, lens, {each.id: each for each in step.targets}, measured, ranges, camera)
 
     def guidance(self, estimates: Estimates) -> Guidance:
         """The targets as directions, at the same stamp. A new one is left out until a frame has had it."""
         frame, stamp = self._frame, estimates.stamp
-        self._guided = stamp
+        self._estimated = stamp
         if frame is not self._used:  # start again from the frame, and let events bring that forward
             self._used, self._by_events = frame, {}
         rate = self.imu.rate(stamp - _RATE_SPAN, stamp) if self.imu_check.agrees else None

@@ -89,8 +89,10 @@ def test_it_stops_when_the_picture_fails_to_show_its_commands_and_goes_on_when_t
     commands = [told(controller, 1 + tick / 50, target, source=source) for tick in range(200)]
     assert all(any(each[:3]) for each in commands[:24])
     assert all(each[:3] == (0, 0, 0) and "frozen" in each.reason for each in commands[28:])
+    centred = Sighting(1, State.TRACKING, 0.02, AHEAD, AHEAD, np.zeros(3), 1.0)
+    assert "frozen" in told(controller, 4.99, centred, source=source).reason
     controller.picture_repeats = False
-    assert any(told(controller, 5, target, source=source)[:3])
+    assert any(told(controller, 5.02, target, source=source)[:3])
 
 
 def test_a_still_picture_of_a_centred_target_is_no_fault_and_does_not_keep_it_from_starting():

@@ -38,11 +38,12 @@ class Sensors:
         self.mounted = "as in imu_mounting"  # where the mounting comes from, in words
         self.lacks_transform = False  # the IMU's frame id says that it does not have the default axes
         self.imu = Input(node, "imu", _IMU, self._on_imu, pump=pump)
-        self._transforms = Input(node, "/tf_static", _TRANSFORMS, self._on_transforms, on=False)
+        self._transforms = Input(
+            node, "/tf_static", _TRANSFORMS, self._on_transforms, on=not self._overridden
+        )
         self.depth = Input(node, "depth", _DEPTH, self._on_depth)
 
     def refresh(self) -> None:
-        self._transforms.on = bool(self.imu.received) and not self._overridden
         for each in self.imu, self._transforms, self.depth:
             each.refresh()
 
