@@ -58,3 +58,10 @@ def check_box(values: Sequence[float], width: int, height: int) -> Box:
     if min(w, h) < MIN_SIDE:
         raise HftrackError(f"box {text} is outside the {width}x{height} image")
     return Box(left, top, w, h)
+
+
+def visible_part(box: Box, width: float, height: float) -> Box:
+    """The part of a box that is inside the image. Of one that has left, a sliver stays at the border."""
+    left, top = min(max(box.x, 0.0), width - MIN_SIDE), min(max(box.y, 0.0), height - MIN_SIDE)
+    right, bottom = min(box.x + box.w, width), min(box.y + box.h, height)
+    return Box(left, top, max(right - left, MIN_SIDE), max(bottom - top, MIN_SIDE))

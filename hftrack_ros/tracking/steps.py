@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from hftrack_ros.events.cleaning import in_time_order
 from hftrack_ros.events.flicker import FlickerFilter
 from hftrack_ros.events.types import Events
 from hftrack_ros.tracking.association import associate
+from hftrack_ros.tracking.checks import visible_part
 from hftrack_ros.tracking.confidence import Confidence
 from hftrack_ros.tracking.config import TrackingConfig
 from hftrack_ros.tracking.context import Context, SharedImage
@@ -22,6 +23,7 @@ from hftrack_ros.tracking.health import Fault, Health, InputHealth
 from hftrack_ros.tracking.measurement import Observation
 from hftrack_ros.tracking.peak import PeakTrack
 from hftrack_ros.tracking.settings import Settings
+from hftrack_ros.tracking.sources.events.follower import EdgeFollower
 from hftrack_ros.tracking.sources.events.picture import EventPicture
 from hftrack_ros.tracking.sources.events.source import EventSource
 from hftrack_ros.tracking.sources.events.visibility import Visibility
@@ -53,6 +55,7 @@ class Stepper:
         self._thumbnails: WeakKeyDictionary[AnyTrack, Thumbnail] = WeakKeyDictionary()  # as each last saw
         self._flicker: FlickerFilter | None = None
         self._relies_on_events = False
+        self._followers: WeakSet[EdgeFollower] = WeakSet()
         self.camera_motion: np.ndarray | None = None
         self.health = Health(False, True, [])
 
@@ -65,7 +68,7 @@ class Stepper:
             observation, self._picture = self._check(observation, [box]), self._late_picture
         image, peak = observation.image, settings.logic == "peak" and observation.image is not None
         uses_events = not peak and (image is None or self._engine.config.uses_events)
-        events = EventSource(box, observation, config.events) if uses_events else None
+        events = EventSource(box, observation, self._followers, config.events) if uses_events else None
         visibility = events.see(observation, box) if events else Visibility.CLEAR
         shown = self._images(observation, self._late_picture, {visibility})[visibility]
         context = Context(observation, shown, Passes(self._engine, observation.events), settings)
@@ -105,6 +108,8 @@ class Stepper:
         for track in [*chosen, *(each for each in tracks if each not in chosen)]:
             taken = [each.box for each in targets.values() if each.state is State.TRACKING]
             targets[track] = track.report(self._confidence, taken, settings)
+        if observation.image is None:  # events show nothing of what has left the sensor
+            return [replace(targets[each], box=visible_part(each.box, *observation.bounds)) for each in tracks]
         return [targets[each] for each in tracks]
 
     def _check(self, observation: Observation, boxes: list[Box]) -> Observation:

@@ -1,17 +1,28 @@
 """Tracking on events alone: simulated scenes for each rule."""
 
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
 import pytest
 from event_scenes import SIZE, between, noise, path, record, scene
 
+from hftrack_ros import Tracker
 from hftrack_ros.core.boxes import Box, iou, overlap
+from hftrack_ros.engines.load import load_engine
+from hftrack_ros.events.structure import shows_something
 from hftrack_ros.events.types import SECOND, Events
-from hftrack_ros.tracking.events_only import EventTrack, update_together
-from hftrack_ros.tracking.settings import Settings
-from hftrack_ros.tracking.structure import EDGES, structure
+
+engine = cache(lambda: load_engine("hftrack-small", "cpu"))
+
+
+def started(*boxes):
+    tracker = Tracker(engine())
+    tracker.sensor_size = SIZE
+    for box in boxes:
+        tracker.add(None, box, Events.empty(), 0)
+    return tracker
 
 
 class Run:
@@ -20,9 +31,9 @@ class Run:
     def __init__(self, truth, events, seconds, window=0.01):
         self.times = np.arange(1, round(seconds / window) + 1) * window
         stamps = [0, *(round(time * SECOND) for time in self.times)]
-        track = EventTrack(1, truth(0), Events.empty(), 0, SIZE)
+        tracker = started(truth(0))
         self.targets = [
-            track.update(between(events, start, end), end, Settings()) for start, end in pairwise(stamps)
+            tracker.update(None, between(events, start, end), end) for start, end in pairwise(stamps)
         ]
         boxes = np.array([target.box for target in self.targets])
         self.overlaps = iou(boxes, np.array([truth(time) for time in self.times]))
@@ -94,9 +105,9 @@ def test_a_target_is_found_again_beyond_a_wall():
 def together(seconds, truths, starts, window=SECOND // 100):
     """Each window's targets, for one track from each of the boxes `starts`."""
     events = record(scene(*truths), seconds)
-    tracks = [EventTrack(id, box, None, 0, SIZE) for id, box in enumerate(starts)]
+    tracker = started(*starts)
     return [
-        update_together(dict.fromkeys(tracks, end), between(events, end - window, end), Settings())
+        tracker.update_all(None, between(events, end - window, end), stamp=end)
         for end in range(window, round(seconds * SECOND) + 1, window)
     ]
 
@@ -160,14 +171,14 @@ def test_noise_is_never_tracking(hz):
 def test_a_clock_step_a_long_silence_and_unsorted_events_change_nothing():
     truth = path((0, 40, 40, 26), (0.4, 120, 40, 26))
     events, step, hour = record(scene(truth), 0.4), SECOND // 50, 3600 * SECOND
-    plain, moved = (EventTrack(1, truth(0), None, 0, SIZE) for _ in range(2))
+    plain, moved = started(truth(0)), started(truth(0))
     for end in range(step, 21 * step, step):
         window, shift = between(events, end - step, end), -hour * (end > 10 * step)
-        moved.motion = moved.motion._replace(stamp=end - step + shift)
-        plain.update(window, end, Settings())
-        moved.update(replace(window, t=window.t + shift)[::-1], end + shift, Settings())
-    assert moved.box == pytest.approx(plain.box, abs=0.5)
-    held = plain.update(None, 1000 * hour, Settings())
+        moved.shift_clock(shift * (end == 11 * step))
+        expected = plain.update(None, window, end)
+        found = moved.update(None, replace(window, t=window.t + shift)[::-1], end + shift)
+    assert found.box == pytest.approx(expected.box, abs=0.5)
+    held = plain.update(None, Events.empty(), 1000 * hour)
     assert held.state == "uncertain"
     assert held.box == pytest.approx(truth(1), abs=4)
 
@@ -177,9 +188,9 @@ def test_any_box_and_any_events_give_a_box_on_the_sensor():
     for _ in range(25):
         width, height = np.exp(random.uniform(np.log(2), np.log(SIZE)))
         box = Box(*random.uniform(0, (SIZE[0] - width, SIZE[1] - height)), width, height)
-        track, start = EventTrack(1, box, None, 0, SIZE), 0
+        tracker, start = started(box), 0
         for end in np.sort(random.integers(SECOND // 10, size=4)).tolist():
-            x, y, w, h = track.update(between(events, start, end), end, Settings()).box
+            x, y, w, h = tracker.update(None, between(events, start, end), end).box
             assert 0 <= x < x + w <= SIZE[0] + 1e-6
             assert 0 <= y < y + h <= SIZE[1] + 1e-6
             start = end
@@ -188,11 +199,11 @@ def test_any_box_and_any_events_give_a_box_on_the_sensor():
 def test_structure_tells_edges_from_noise_flicker_and_hot_pixels():
     random, box = np.random.default_rng(0), Box(20, 20, 50, 50)
     edges = record(scene(path((0, 40, 45, 26), (0.03, 44, 45, 26))), 0.03, noise_hz=5)
-    assert structure(edges, box) >= EDGES
+    assert shows_something(edges, box)
     for hz in np.geomspace(0.01, 100, 40):
         events = noise(random, 0, SECOND // 30, hz)
         flicker, hot = (
             replace(events, p=events.p * 0),
             replace(events, x=events.x // 40 * 40, y=events.y // 40 * 40),
         )
-        assert max(structure(each, box) for each in (events, flicker, hot)) < EDGES
+        assert not any(shows_something(each, box) for each in (events, flicker, hot))

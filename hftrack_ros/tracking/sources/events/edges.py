@@ -44,6 +44,12 @@ def edge_planes(
     return cv2.merge(planes), total if beyond.mean() < 0.5 else filled
 
 
+def spread(counts: np.ndarray) -> float:
+    """The share of a picture over which its events are spread."""
+    blocks = cv2.resize(counts, (8, 8), interpolation=cv2.INTER_AREA)
+    return float(blocks.mean() ** 2 / ((blocks**2).mean() + 1e-12))
+
+
 def outline(counts: np.ndarray, grid: Grid, box_cells: int) -> Box | None:
     """The bounds of the events that hang together with those in the middle. None if they reach past the picture."""
     from hftrack_ros.tracking.sources.events.appearance import K

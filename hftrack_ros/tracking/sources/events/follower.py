@@ -2,6 +2,7 @@
 
 import math
 from typing import NamedTuple
+from weakref import WeakSet
 
 import numpy as np
 
@@ -9,11 +10,12 @@ from hftrack_ros.core.boxes import Box, overlap
 from hftrack_ros.events.pictures import Grid, select_events
 from hftrack_ros.events.structure import EDGES, shows_something, structure
 from hftrack_ros.events.types import MILLISECOND, SECOND, Events
+from hftrack_ros.tracking.checks import visible_part
 from hftrack_ros.tracking.measurement import Measurement, Observation
 from hftrack_ros.tracking.motion import Motion
 from hftrack_ros.tracking.sources.events.appearance import BOX, WINDOW, Appearance, K
 from hftrack_ros.tracking.sources.events.config import EventsConfig
-from hftrack_ros.tracking.sources.events.edges import edge_planes, outline
+from hftrack_ros.tracking.sources.events.edges import edge_planes, outline, spread
 from hftrack_ros.tracking.sources.events.recent import LONGEST_EXPOSURE, RecentEvents, since
 from hftrack_ros.tracking.sources.events.template import Fit
 
@@ -29,6 +31,9 @@ class _Sight(NamedTuple):
     planes: np.ndarray
     fit: Fit
     outline: Box | None
+    middle: np.ndarray  # of the events in the box, in its widths and heights from its centre
+    crowded: bool
+    busy: bool  # edges fire all around, as when the camera moves
 
 
 class EdgeFollower:
@@ -37,11 +42,13 @@ class EdgeFollower:
     The target is either moving, and its filter predicts it, or resting: it waits, has stopped, or is gone.
     """
 
-    def __init__(self, box: Box, observation: Observation, config: EventsConfig) -> None:
+    def __init__(self, box: Box, observation: Observation, rivals: "WeakSet[EdgeFollower]", config: EventsConfig) -> None:
+        self._rivals, self._bounds = rivals, observation.bounds
         self._config, self._sensor = config, Box(0, 0, *observation.bounds)
         self._recent = RecentEvents()
         self._recent.add(observation.events)
         self._start(box, observation.stamp)
+        rivals.add(self)
 
     def follow(self, observation: Observation) -> Measurement | None:
         """None while nothing moves at the target's place, or only something that passes."""
@@ -49,6 +56,7 @@ class EdgeFollower:
         if end < self._motion.stamp:  # the clock was set back
             recent = self._recent = RecentEvents()
             self._motion = self._seen = self._motion._replace(stamp=end - _STEPS[0])
+            self._course = self._seen, self._size
             self._looked = self._searched = self._motion.stamp
         recent.add(observation.events)
         while (left := end - self._motion.stamp) > 0:
@@ -63,7 +71,7 @@ class EdgeFollower:
             return None
         shown = np.add(self._box(self._motion), self._correction * np.tile(self._size, 2))
         presence = (self._likeness - K["lo"]) / (K["hi"] - K["lo"])
-        return Measurement(end, Box(*shown.tolist()), self._quality, min(max(presence, 0.0), 1.0))
+        return Measurement(end, visible_part(Box(*shown.tolist()), *self._sensor[2:]), self._quality, min(max(presence, 0.0), 1.0))
 
     def move(self, box: Box) -> None:
         """The target is here. On the same object, the box is corrected and the template stays."""
@@ -76,12 +84,14 @@ class EdgeFollower:
 
     def _start(self, box: Box, stamp: int) -> None:
         self._size, self._correction = np.array(box[2:], float), np.zeros(4)
+        self._gone = self._resting = False
         self._rest(stamp, *box.centre)
+        self._course = self._motion, self._size
         self._seen, self._looked, self._searched = self._motion, stamp - _STEPS[0], stamp
         self._appearance: Appearance | None = None
         self._extent: np.ndarray | None = None  # of the first outline, as shares of the box
         self._quality: float | None = None
-        self._likeness, self._exposure, self._visited, self._gone = 1.0, LONGEST_EXPOSURE, False, False
+        self._likeness, self._exposure, self._visitor, self._gone = 1.0, LONGEST_EXPOSURE, None, False
         self.places: list[Box] = []  # the best match of the last search
         self._recent.advance(self._grid(self._motion, 3.6 + 18 / self._size), stamp)
         self._recent.near = self._recent.gather(self._grid(self._motion, 3.6 + 18 / self._size), stamp - LONGEST_EXPOSURE, stamp)
@@ -107,6 +117,9 @@ class EdgeFollower:
         return Grid(*place, motion.stamp, motion.vx, motion.vy)
 
     def _rest(self, stamp: int, x: float, y: float) -> None:
+        if self._gone and not self._resting:  # it is awaited just inside the border, once its trail has gone
+            self._depth = math.inf
+            x, y = np.clip((x, y), self._size / 2, self._bounds - self._size / 2).tolist()
         noise = self._config.position_noise * self._side
         self._motion, self._resting = Motion.start(stamp, x, y, noise, K["first_speed"] * self._side), True
 
@@ -123,23 +136,24 @@ class EdgeFollower:
         return min(max(self._config.stride * self._side / speed * SECOND, _STEPS[0]), _STEPS[1])
 
     def _step(self) -> None:
-        sight, stamp = self._look(), self._motion.stamp
-        self._looked = stamp
-        if sight and self._resting and not self._wakes(sight):
-            self._quality = 0.0 if self._gone or (self._appearance and not sight.outline and not self._visited) else None
-        elif sight and (self._resting or self._matches(sight, self._config.follow_share)):
+        stamp, rivals = self._motion.stamp, self._crossing()
+        unseen = (stamp - self._seen.stamp) / SECOND
+        if unseen < K["hidden"] and any(share > K["deep"] and other > self._quality for share, other in rivals):
+            return None  # it is behind another target
+        sight, self._looked = self._look(bool(rivals)), stamp
+        if sight and (self._wakes(sight) if self._resting else self._matches(sight)):
             return self._take(sight)
-        else:
-            self._visited = False
-            self._gone = self._gone or (not self._resting and self._in_view(self._motion) < 0.5)
-            self._quality = 0.0 if sight or self._gone else None
-            if self._gone or stamp - self._seen.stamp > (K["coast"] if sight else K["glide"]) * SECOND:
-                self._rest(stamp, *(self._motion if self._resting else self._seen)[1:3])
+        if not sight:
+            self._visitor, self._depth = None, math.inf
+        self._gone = self._gone or (not self._resting and self._in_view(self._motion) < 0.5)
+        self._quality = 0.0 if self._gone or (sight and sight.busy and self._appearance) else None
+        if not self._resting and (self._gone or unseen > (K["coast"] if sight else K["glide"])):
+            self._rest(stamp, *self._seen[1:3])
         if self._appearance and not self._gone and stamp - self._searched >= _SEARCH_PERIOD and K["search"]:
             self._searched = stamp
             self._search(self._appearance)
 
-    def _look(self) -> _Sight | None:
+    def _look(self, crowded: bool) -> _Sight | None:
         """The best match near the prediction, or None if only noise fires there."""
         config, side, motion, events = self._config, self._side, self._motion, self._recent.near
         inside = select_events(events, self._grid(motion, 1.2))
@@ -156,25 +170,54 @@ class EdgeFollower:
         fit = self._appearance.find(planes, config.distance_cost) if self._appearance else None
         self._last_exposure = exposure
         stamp = motion.stamp - round(float((motion.stamp - inside.t).mean()))
-        return _Sight(stamp, planes, fit or _NO_FIT, outline(counts, grid, BOX))
+        middle = (np.array([inside.x.mean(), inside.y.mean()]) + 0.5 - motion[1:3]) / self._size
+        return _Sight(stamp, planes, fit or _NO_FIT, None if crowded else outline(counts, grid, BOX), middle, crowded, spread(counts) > K["busy"])
+
+    def _crossing(self) -> list[tuple[float, float]]:
+        """The overlap and the quality of each other target that this one is crossing."""
+        stamp, box = self._motion.stamp, self._box(self._motion)
+        others = (each for each in self._rivals if each is not self and each._quality and self._quality)
+        pairs = ((overlap(box, each._box(each._seen.predict(stamp, 0.0))), each._quality) for each in others)
+        return [each for each in pairs if each[0]]
 
     def _is_alone(self, sight: _Sight) -> bool:
         """Whether something fills the box, and nothing fires around it. It is the target, however it looks."""
         return sight.outline is not None and overlap(sight.outline, self._box(self._motion)) > K["alone"]
 
-    def _matches(self, sight: _Sight, share: float) -> bool:
+    def _matches(self, sight: _Sight) -> bool:
+        config = self._config
+        share = config.found_share if self._resting else config.follow_share
         return self._is_alone(sight) or not self._appearance or sight.fit.correlation >= share * self._appearance.usual
 
     def _wakes(self, sight: _Sight) -> bool:
-        """A resting target starts from its place. What comes in from the side is a visitor."""
-        motion, found = self._motion, sight.outline
-        off_centre = abs(np.subtract(found.centre, motion[1:3]) / self._size).max() if found else 0.0
-        self._visited = self._visited or off_centre > K["near"]
-        if not self._visited:
-            return self._matches(sight, self._config.found_share)
-        if self._appearance is None and found and off_centre < K["near"] / 2:  # the box has waited for it
-            self._start(Box.at(*found.centre, found.w / K["adopt"], found.h / K["adopt"]), motion.stamp)
+        """A resting target starts from its place. What comes in from one side is a visitor."""
+        motion, matches = self._motion, self._matches(sight)
+        offset = np.array(sight.fit[:2]) / BOX
+        if self._gone:  # it must come in, and not be on its way out too
+            depth = Box.at(*(offset * self._size + motion[1:3]), *self._size).margin(self._bounds)
+            self._depth = min(self._depth, depth) if matches else self._depth
+            return matches and depth > self._depth + self._config.stride * self._side
+        off_centre = max(abs(sight.middle).max(), abs(offset).max() * matches)
+        settled = not self._appearance or motion.stamp - self._seen.stamp > K["settle"] * SECOND
+        if self._visitor is None or not self._appearance:
+            self._visitor = self._visitor or (settled and off_centre > K["near"] and not sight.busy)
+        elif settled and matches and not sight.busy and abs(offset).max() > K["near"]:
+            self._visitor = True
+        if not self._visitor:
+            return matches
+        if self._appearance is None and off_centre < K["near"] / 2:  # the box has waited for it
+            self._start(self._whole() or self._box(motion), motion.stamp)
         return False
+
+    def _whole(self) -> Box | None:
+        """All of what is in the box, which may be much larger than that."""
+        motion = self._motion
+        for zoom in 1, 2, 4:
+            grid = self._grid(motion, zoom * WINDOW / BOX, WINDOW)
+            events = self._recent.gather(self._grid(motion, zoom * WINDOW / BOX), motion.stamp - self._last_exposure, motion.stamp)
+            if found := outline(edge_planes(events, grid, WINDOW, motion, self._sensor)[1], grid, BOX // zoom):
+                return Box.at(*found.centre, found.w / K["adopt"], found.h / K["adopt"])
+        return None
 
     def _take(self, sight: _Sight) -> None:
         config, fit, motion, alone = self._config, sight.fit, self._motion, self._is_alone(sight)
@@ -183,7 +226,8 @@ class EdgeFollower:
         trust = min(max(fit.correlation, 0) / self._appearance.usual, 1.0)
         offset, growth = np.array(fit[:2]) * self._size / BOX, np.array(fit[2:4]).clip(-0.1, 0.1)
         change = trust**2 * config.size_rate * (growth.mean() + K["aspect"] * (growth - growth.mean()))
-        whole = self._in_view(motion) > 0.97
+        crowded = sight.crowded
+        whole = self._in_view(motion) > 0.97 and not crowded
         if alone and sight.outline:
             extent = np.array(sight.outline[2:]) / self._size
             self._extent = extent.clip(K["elo"], K["ehi"]) if self._extent is None else self._extent
@@ -196,19 +240,22 @@ class EdgeFollower:
         if self._resting:
             then = then._replace(position_variance=self._side**2, covariance=0.0)
         across, down = offset.tolist()
-        self._seen = then.correct(then.x + across, then.y + down, config.position_noise * self._side + K["noisy"])
+        self._seen = then.correct(then.x + across, then.y + down, config.position_noise * self._side * (K["cn"] if crowded else 1) + K["noisy"])
         self._motion = self._seen.predict(motion.stamp, 0.0)
-        likeness = self._appearance.learn(sight.planes, fit)
-        self._likeness += K["lrate"] * (max(likeness, alone) - self._likeness)
+        if not crowded:
+            likeness = self._appearance.learn(sight.planes, fit)
+            self._likeness += K["lrate"] * (max(likeness, alone) - self._likeness)
         self._quality, self._exposure, self.places = max(fit.correlation, 0.7 * alone), self._last_exposure, []
-        self._resting = self._gone = False
+        self._resting, self._gone, self._visitor = False, False, None
+        if trust > K['good']:
+            self._course = self._seen, self._size
         if self._in_view(self._motion) < 0.25:
             self._quality, self._gone = 0.0, True
             self._rest(motion.stamp, self._motion.x, self._motion.y)
 
     def _search(self, appearance: Appearance) -> None:
         """Looks along the target's way if nothing moves where it was, and otherwise all over the sensor too."""
-        stamp, seen, hidden = self._motion.stamp, self._seen, self._quality is None
+        stamp, (seen, self._size), hidden = self._motion.stamp, self._course, self._quality is None
         ahead = seen.predict(stamp, 0.0)._replace(velocity_variance=seen.velocity_variance)
         turn = stamp // _SEARCH_PERIOD
         if not hidden and turn % 2:  # the plastic number's powers spread the places evenly
@@ -224,7 +271,7 @@ class EdgeFollower:
             return
         there = ahead._replace(x=ahead.x + fit.dx * grid.cell_width, y=ahead.y + fit.dy * grid.cell_height)
         self.places = [self._box(there)]
-        on_its_way = math.dist(there[1:3], ahead[1:3]) < math.dist(ahead[1:3], seen[1:3]) / 2
+        on_its_way = math.dist(there[1:3], ahead[1:3]) < math.dist(ahead[1:3], seen[1:3]) / 2 and not overlap(self.places[0], self._box(self._seen))
         good = fit.correlation >= max(K["back"], self._config.found_share * appearance.usual)
         if good and (on_its_way or not hidden) and structure(events, self.places[0]) >= EDGES:
             self._motion = self._seen = seen._replace(stamp=stamp, x=there.x, y=there.y)

@@ -1,5 +1,7 @@
 """What the events say of one target."""
 
+from weakref import WeakSet
+
 from hftrack_ros.core.boxes import Box
 from hftrack_ros.events.structure import EDGES, structure
 from hftrack_ros.events.types import SECOND
@@ -14,13 +16,13 @@ class EventSource:
     that something moves there. Until then, and on events alone, it follows the target's edges itself.
     """
 
-    def __init__(self, box: Box, observation: Observation, config: EventsConfig) -> None:
+    def __init__(self, box: Box, observation: Observation, rivals: WeakSet[EdgeFollower], config: EventsConfig) -> None:
         self._config, image = config, observation.image
         self._meter = None if image is None else LightMeter(image, box, config)
         self._follower: EdgeFollower | None = None
         self._edges_seen: int | None = None
         if self.see(observation, box) is Visibility.BLIND and observation.events is not None:
-            self._follower = EdgeFollower(box, observation, config)
+            self._follower = EdgeFollower(box, observation, rivals, config)
 
     @property
     def uses_matcher(self) -> bool:
