@@ -25,14 +25,15 @@ def shows_something(events: Events, box: Box, least: float = EDGES) -> bool:
 
 
 def _is_swarm(events: Events, box: Box) -> bool:
-    """Whether far more pixels fire in a box than beside it, where most fire around it."""
+    """Whether far more pixels fire in a box than in most like boxes around it."""
     width, height = math.ceil(box.w), math.ceil(box.h)
     if width * height > _LARGEST_SWARM * events.pitch**2:
         return False
     fired = np.zeros((3 * height, 3 * width), np.float32)
     draw_events(events, Grid(math.floor(box.x) - width, math.floor(box.y) - height), fired, 1.0, 1.0)
     pixels = np.count_nonzero(fired.reshape(3, height, 3, width), axis=(1, 3)).ravel()
-    return bool(pixels[4] >= _FEWEST + _DENSER * np.sort(np.delete(pixels, 4))[-3:].mean())
+    # The swarm may reach into two of the others, and in a corner only three are on the sensor.
+    return bool(pixels[4] >= _FEWEST + _DENSER * np.sort(np.delete(pixels, 4))[-3])
 
 
 def structure(events: Events, box: Box) -> float:

@@ -40,7 +40,7 @@ class Bridge:
         self._surroundings, self._values = surroundings, surroundings.inside.copy()
         rows, columns = self._values.shape
         weights = bell(rows, columns, _FOCUS) * cv2.resize(self._steadiness(self._values), (columns, rows))
-        self._template = WarpTemplate(self._values[..., None], weights, self._config.stiffness / 4)
+        self._template = WarpTemplate(self._values[..., None], weights, self._config.stiffness / 2)
 
     def correct(self, events: Events, stamp: int) -> None:
         """Takes the next events, which reach to `stamp`. Unless the match is sure, the prediction stands."""

@@ -25,11 +25,11 @@ class EventsConfig:
     stride: float = 0.2  # how far the target may move in one step, and in one exposure
     fill: float = 0.5  # events for each pixel of the box that make a picture
     distance_cost: float = 0.6  # taken from the correlation of a match that is one size from the prediction
-    stiffness: float = 8.0  # how strongly a match resists a change of size or shape
-    learn_rate: float = 0.05  # of the template, for each step
+    stiffness: float = 4.0  # how strongly a match resists a change of size or shape
+    learn_rate: float = 0.07  # of the template, for each step
     size_rate: float = 0.35
     outline_rate: float = 0.2
-    follow_share: float = 0.55  # of the usual correlation, to follow a match
+    follow_share: float = 0.42  # of the usual correlation, to follow a match
     found_share: float = 0.8  # and to take one after a break
     # Between frames
     event_acceleration: float = 50.0  # the velocity's random walk while events measure it

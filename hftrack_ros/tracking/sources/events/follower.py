@@ -118,7 +118,7 @@ class EdgeFollower:
 
     def _rest(self, stamp: int, x: float, y: float) -> None:
         if self._gone and not self._resting:  # it is awaited just inside the border, once its trail has gone
-            self._depth = math.inf
+            self._visitor = True
             x, y = np.clip((x, y), self._size / 2, self._bounds - self._size / 2).tolist()
         noise = self._config.position_noise * self._side
         self._motion, self._resting = Motion.start(stamp, x, y, noise, K["first_speed"] * self._side), True
@@ -144,8 +144,8 @@ class EdgeFollower:
         if sight and (self._wakes(sight) if self._resting else self._matches(sight)):
             return self._take(sight)
         if not sight:
-            self._visitor, self._depth = None, math.inf
-        self._gone = self._gone or (not self._resting and self._in_view(self._motion) < 0.5)
+            self._visitor = None
+        self._gone = self._gone or (not self._resting and self._in_view(self._motion) < 0.5 and self._in_view(self._seen) < K['out'])
         self._quality = 0.0 if self._gone or (sight and sight.busy and self._appearance) else None
         if not self._resting and (self._gone or unseen > (K["coast"] if sight else K["glide"])):
             self._rest(stamp, *self._seen[1:3])
@@ -193,12 +193,12 @@ class EdgeFollower:
         """A resting target starts from its place. What comes in from one side is a visitor."""
         motion, matches = self._motion, self._matches(sight)
         offset = np.array(sight.fit[:2]) / BOX
-        if self._gone:  # it must come in, and not be on its way out too
-            depth = Box.at(*(offset * self._size + motion[1:3]), *self._size).margin(self._bounds)
-            self._depth = min(self._depth, depth) if matches else self._depth
-            return matches and depth > self._depth + self._config.stride * self._side
+        if self._gone:  # it comes back from beyond the border
+            entry = Box.at(*(sight.middle * self._size + motion[1:3]), *self._size / 2)
+            self._visitor = entry.margin(self._bounds) > 0 if self._visitor is None else self._visitor
+            return matches and not self._visitor
         off_centre = max(abs(sight.middle).max(), abs(offset).max() * matches)
-        settled = not self._appearance or motion.stamp - self._seen.stamp > K["settle"] * SECOND
+        settled = motion.stamp - self._seen.stamp > K["settle"] * SECOND
         if self._visitor is None or not self._appearance:
             self._visitor = self._visitor or (settled and off_centre > K["near"] and not sight.busy)
         elif settled and matches and not sight.busy and abs(offset).max() > K["near"]:
@@ -232,7 +232,7 @@ class EdgeFollower:
             extent = np.array(sight.outline[2:]) / self._size
             self._extent = extent.clip(K["elo"], K["ehi"]) if self._extent is None else self._extent
             wish = np.log(extent / self._extent).clip(-0.3, 0.3); change += config.outline_rate * wish * np.where(wish > 0, K["up"], K["down"])
-            offset += whole * max(config.outline_rate, K["pull"] * (1 - trust)) * (np.subtract(sight.outline.centre, motion[1:3]) - offset)
+            offset += whole * min(1, max(config.outline_rate, K["pull"] * (1 - max(fit.correlation, 0)))) * (np.subtract(sight.outline.centre, motion[1:3]) - offset)
         if whole and not self._resting:
             self._size = np.clip(self._size * np.exp(change), 2, self._sensor[2:])
         # A picture shows where the target was at its events' mean time, whatever the velocity's error.
@@ -240,7 +240,7 @@ class EdgeFollower:
         if self._resting:
             then = then._replace(position_variance=self._side**2, covariance=0.0)
         across, down = offset.tolist()
-        self._seen = then.correct(then.x + across, then.y + down, config.position_noise * self._side * (K["cn"] if crowded else 1) + K["noisy"])
+        self._seen = then.correct(then.x + across, then.y + down, (config.position_noise * (K["cn"] if crowded else 1) + K["noisy"] * (1 - max(fit.correlation, 0)) ** 3) * self._side)
         self._motion = self._seen.predict(motion.stamp, 0.0)
         if not crowded:
             likeness = self._appearance.learn(sight.planes, fit)
