@@ -8,7 +8,7 @@ from hftrack_ros.tracking.sources.events.template import Fit, WarpTemplate, bell
 from hftrack_ros.tracking.sources.patch import find_patch
 
 BOX, TEMPLATE, WINDOW = 24, 32, 56  # cells along the sides of the box, of its template and of a picture
-K = dict(sp=0,out=0.75,settle=0.2,deep=0.25,hidden=1.0,good=0.95,busy=0.4,crowd=0.0,cn=4,hp=15,ew=1.0,pw=0.7,os=2.5,ot=0.2,up=1.0,down=0.6,elo=0.7,ehi=0.9,noisy=0.4,first=8, lasting=0.006, anchor=0.0, spread=0.4, own=0.5, lo=0.25, hi=0.5, lrate=0.3, first_speed=20.0, alone=0.2, aspect=0.35, coast=0.2, least=50, most=2000, edges=3.0, margin=3, glide=0.05, usual=0.06, near=0.35, back=0.5, search=1, fast=2.0, adopt=0.85, border=1, pull=3)
+K = dict(rep=0.5,sp=0,out=0.75,settle=0.2,deep=0.25,hidden=1.0,good=0.95,busy=0.4,crowd=0.0,cn=4,hp=15,ew=1.0,pw=0.7,os=2.5,ot=0.2,up=1.0,down=0.6,elo=0.7,ehi=0.9,noisy=0.4,first=8, lasting=0.006, anchor=0.0, spread=0.4, own=0.5, lo=0.25, hi=0.5, lrate=0.3, first_speed=20.0, alone=0.2, aspect=0.35, coast=0.2, least=50, most=2000, edges=3.0, margin=3, glide=0.05, usual=0.06, near=0.35, back=0.5, search=1, fast=2.0, adopt=0.85, border=1, pull=3)
 _UNSIGNED = np.s_[..., :3]  # the channels that do not depend on the heading
 
 

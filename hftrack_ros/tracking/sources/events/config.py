@@ -13,7 +13,7 @@ class EventsConfig:
     clear_share: float = 0.5  # of the usual sharpness
     # The picture that stands in for a frame
     frame_fade: float = 1.0  # the time constant of a lit frame that is brought forward
-    event_fade: float = 0.05  # and of a picture of events alone
+    event_fade: float = 0.035  # and of a picture of events alone
     smoothing: float = 0.1  # how far each event draws its pixel towards the neighbours
     leak: float = 0.04  # and towards grey
     frame_share: float = 0.3  # of a poor frame in the picture

@@ -91,6 +91,7 @@ class EdgeFollower:
         self._appearance: Appearance | None = None
         self._extent: np.ndarray | None = None  # of the first outline, as shares of the box
         self._quality: float | None = None
+        self.followed = 0  # nanoseconds for which the target has been seen to move
         self._likeness, self._exposure, self._visitor, self._gone = 1.0, LONGEST_EXPOSURE, None, False
         self.places: list[Box] = []  # the best match of the last search
         self._recent.advance(self._grid(self._motion, 3.6 + 18 / self._size), stamp)
@@ -235,12 +236,14 @@ class EdgeFollower:
             offset += whole * min(1, max(config.outline_rate, K["pull"] * (1 - max(fit.correlation, 0)))) * (np.subtract(sight.outline.centre, motion[1:3]) - offset)
         if whole and not self._resting:
             self._size = np.clip(self._size * np.exp(change), 2, self._sensor[2:])
+        self.followed += 0 if self._resting else motion.stamp - self._taken
+        self._taken = motion.stamp
         # A picture shows where the target was at its events' mean time, whatever the velocity's error.
         then = motion.predict(sight.stamp, 0.0)
         if self._resting:
             then = then._replace(position_variance=self._side**2, covariance=0.0)
         across, down = offset.tolist()
-        self._seen = then.correct(then.x + across, then.y + down, (config.position_noise * (K["cn"] if crowded else 1) + K["noisy"] * (1 - max(fit.correlation, 0)) ** 3) * self._side)
+        self._seen = then.correct(then.x + across, then.y + down, (config.position_noise * (K["cn"] if crowded else 1) + K["noisy"] * (1 - max(fit.correlation, 0)) ** 3) * self._side * max(self._last_exposure / _STEPS[1], 1) ** K["rep"])
         self._motion = self._seen.predict(motion.stamp, 0.0)
         if not crowded:
             likeness = self._appearance.learn(sight.planes, fit)

@@ -14,7 +14,7 @@ from hftrack_ros.tracking.sources.events.config import EventsConfig
 from hftrack_ros.tracking.sources.events.visibility import Visibility
 
 _FADED = 4  # time constants, after which events no longer show
-Q = dict(gain=0.7, egain=1.0, mode=0)
+Q = dict(gain=0.7, egain=3.0, mode=0)
 
 
 class EventPicture:
@@ -62,7 +62,7 @@ class EventPicture:
         while self._waiting:
             events, length = self._waiting.popleft()
             self._brightness.add(events, math.exp(-length), config.smoothing, config.leak)
-        image = self._brightness.image(Q["egain"])
+        image = self._brightness.image(1.0 if self._fade == config.frame_fade else Q["egain"])
         if frame is None or visibility is Visibility.BLIND:
             return image
         image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if frame.shape[2:] == (3,) else image

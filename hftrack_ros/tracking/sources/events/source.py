@@ -29,6 +29,11 @@ class EventSource:
         """Whether a frame has shown the target, so that the matcher's template is of use."""
         return self._follower is None
 
+    @property
+    def has_shown(self) -> bool:
+        """Whether the target has been in the `EventPicture` for long enough to show it to the guide."""
+        return self._follower is None or self._follower.followed >= 2 * self._config.event_fade * SECOND
+
     def see(self, observation: Observation, predicted: Box) -> Visibility:
         """How well this step's frame shows the target. Call it first in every step."""
         image = observation.image
