@@ -66,6 +66,7 @@ class Stepper:
         config, self._late_picture = self._config, EventPicture(self._config.events)
         if first:
             observation, self._picture = self._check(observation, [box]), self._late_picture
+            self._followers = WeakSet()
         image, peak = observation.image, settings.logic == "peak" and observation.image is not None
         uses_events = not peak and (image is None or self._engine.config.uses_events)
         events = EventSource(box, observation, self._followers, config.events) if uses_events else None

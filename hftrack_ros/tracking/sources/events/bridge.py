@@ -17,6 +17,7 @@ from hftrack_ros.tracking.target import State, Target
 
 _FOCUS = 0.33  # the spread of the cells' weights about the centre, as a share of the box
 _NEAR_ENOUGH = 0.85  # a correlation at the prediction that spares the search
+_AGILE = 5  # times the usual acceleration while events measure, so that the filter keeps up with them
 _HORIZON = SECOND // 2  # a prediction goes no further
 _FRESH = SECOND // 25  # for which a measurement counts as the latest
 
@@ -47,7 +48,7 @@ class Bridge:
         if (surroundings := self._surroundings) is None:
             return
         box, (wide, high), side = self.target.box, surroundings.grid[2:4], self.target.box.size
-        expected, (x, y) = self._predicted(stamp, self._config.event_acceleration), box.centre
+        expected, (x, y) = self._predicted(stamp, _AGILE * self._config.acceleration), box.centre
         fit = self._find(surroundings.advance(events, stamp), (expected.x - x) / wide, (expected.y - y) / high)
         self._measured = fit.correlation >= self._config.least_correlation
         if not self._measured:
@@ -58,7 +59,7 @@ class Bridge:
         noise = (self._config.position_noise / 4 + (1 - fit.correlation) ** 3) * side
         if math.dist((x, y), expected[1:3]) ** 2 > 3**2 * (expected.position_variance + noise**2):
             # Taken as a change of speed within one update, it would fling the next prediction away.
-            expected = self._at_frame.predict(stamp, self._config.event_acceleration * side)
+            expected = self._at_frame.predict(stamp, _AGILE * self._config.acceleration * side)
         self._motion = expected.correct(x, y, noise)
         if surroundings.lit:  # half of a stretch is growth, and the rest is turning and bending
             wider, higher = (min(max(1 + each, 0.5), 2.0) ** 0.5 for each in fit[2:4])

@@ -34,6 +34,11 @@ class RecentEvents:
         while self._windows and self._windows[0].t[-1] < stamp - LONGEST_EXPOSURE:
             self._windows.popleft()
 
+    def move(self, place: Grid, stamp: int) -> None:
+        """Starts afresh at another place."""
+        self.advance(place, stamp)
+        self.near = self.gather(place, stamp - LONGEST_EXPOSURE, stamp)
+
     def gather(self, place: Grid, start: int, end: int) -> Events:
         """The events of a stretch of time in the first cell of any grid."""
         parts = (each[slice(*each.t.searchsorted([start, end + 1]))] for each in self._windows)

@@ -3,7 +3,7 @@
 from weakref import WeakSet
 
 from hftrack_ros.core.boxes import Box
-from hftrack_ros.events.structure import EDGES, structure
+from hftrack_ros.events.structure import shows_something
 from hftrack_ros.events.types import SECOND
 from hftrack_ros.tracking.measurement import Measurement, Observation
 from hftrack_ros.tracking.sources.events.config import EventsConfig
@@ -52,10 +52,10 @@ class EventSource:
         events, stamp = observation.events, observation.stamp
         if self._visibility is not Visibility.BLIND or events is None:
             return matched
-        if structure(events, matched.box if matched else predicted) >= EDGES:
+        if shows_something(events, matched.box if matched else predicted):
             self._edges_seen = stamp
         lately = (
-            self._edges_seen is not None and 0 <= stamp - self._edges_seen <= self._config.hold_time * SECOND
+            self._edges_seen is not None and 0 <= stamp - self._edges_seen <= 2 * self._config.coast_time * SECOND
         )
         return (matched or Measurement(stamp, predicted, 0.0, 0.0)) if lately else None
 

@@ -9,6 +9,7 @@ from hftrack_ros.core.boxes import Box
 from hftrack_ros.core.crops import around
 from hftrack_ros.tracking.sources.events.config import EventsConfig
 
+_WHITE = 245
 _SIDE = 48  # samples across the target and its surroundings
 _LATTICE = 24  # and down the whole frame
 
@@ -30,7 +31,7 @@ class LightMeter:
     def see(self, image: np.ndarray, box: Box) -> Visibility:
         config = self._config
         level, contrast, self._detail = self._measure(image, box)
-        lit = config.black < level < config.white
+        lit = config.black < level < _WHITE
         if contrast < config.blind_contrast and not lit:  # a plain sky is not blind: it would show the target
             return Visibility.BLIND
         across, down, unblown = self._detail >= config.clear_share * self._usual
@@ -53,7 +54,7 @@ class LightMeter:
         green = small if small.ndim == 2 else cv2.extractChannel(small, 1)
         level, contrast = (each.item() for each in cv2.meanStdDev(cv2.blur(green, (5, 5))))
         across, down = cv2.norm(green[:, 1:], green[:, :-1]), cv2.norm(green[1:], green[:-1])
-        unblown = np.count_nonzero(green < self._config.white) / green.size
+        unblown = np.count_nonzero(green < _WHITE) / green.size
         return level, contrast, np.array([across, down, unblown**3])
 
 
