@@ -35,6 +35,13 @@ class FlickerFilter:
         self._drop = np.zeros(self._counts.shape[1:], bool)
         self._round = 0
 
+    @staticmethod
+    def warm_up() -> None:
+        """Compiles the loops now, and not when a lamp is switched on."""
+        spare, events = FlickerFilter((1, 1)), Events(*np.zeros((4, 2), int))
+        spare.hertz, events.t[1] = _HERTZ[0], _ROUND
+        spare.filter(events)
+
     def filter(self, events: Events) -> Events:
         """Learns from these events, which are in order, and returns those that are not the lamp's."""
         parts, first, dropped = [], 0, False

@@ -4,6 +4,7 @@ import numpy as np
 
 from hftrack_ros.events.alignment import Aligner
 from hftrack_ros.events.decoder import compile_decoders
+from hftrack_ros.events.flicker import FlickerFilter
 from hftrack_ros.events.pictures import event_picture
 from hftrack_ros.events.registration import Registration
 from hftrack_ros.events.types import Events, Packet
@@ -11,6 +12,7 @@ from hftrack_ros.events.voxels import voxel_grid
 from hftrack_ros.pipeline.options import Options
 from hftrack_ros.tracking import health
 from hftrack_ros.tracking.sources.events.estimator import Estimator
+from hftrack_ros.tracking.sources.events.source import EventSource
 
 
 def compile_event_loops(options: Options, for_tracker: bool) -> None:
@@ -20,6 +22,7 @@ def compile_event_loops(options: Options, for_tracker: bool) -> None:
     events = Events(*np.zeros((4, 20), int))
     spare.push_packet(Packet(events, (8, 8)))
     spare.buffer.hot_pixels.unmasked(events)
+    FlickerFilter.warm_up()
     if options.events_only:
         event_picture(events, (8, 8))
     else:
@@ -28,3 +31,4 @@ def compile_event_loops(options: Options, for_tracker: bool) -> None:
     if for_tracker:
         voxel_grid(events, (0, 0, 8), 8)
         health.warm_up()
+        EventSource.warm_up()

@@ -110,7 +110,9 @@ class Stepper:
             taken = [each.box for each in targets.values() if each.state is State.TRACKING]
             targets[track] = track.report(self._confidence, taken, settings)
         if observation.image is None:  # events show nothing of what has left the sensor
-            return [replace(targets[each], box=visible_part(each.box, *observation.bounds)) for each in tracks]
+            return [
+                replace(targets[each], box=visible_part(each.box, *observation.bounds)) for each in tracks
+            ]
         return [targets[each] for each in tracks]
 
     def _check(self, observation: Observation, boxes: list[Box]) -> Observation:

@@ -41,8 +41,10 @@ class EdgeModel:
         likeness = _correlation(seen[_UNSIGNED], self._lasting[_UNSIGNED], inside)
         # A piece of ground keeps its place among the edges around it. What does not is no background.
         escort = _correlation(seen[..., 1:], self._recent[..., 1:], around**2)
+        power = np.square(seen).sum(2)
+        escort *= min(2 * np.average(power, weights=around) / (np.average(power, weights=inside) + 1e-12), 1)
         evidence = max(likeness / config.likeness, 1.5 - 2 * escort, alone)
-        self.identity += (0.3 if evidence < self.identity else 0.05) * (min(evidence, 1) - self.identity)
+        self.identity += (0.4 if evidence < self.identity else 0.05) * (min(evidence, 1) - self.identity)
         self._lessons += 1
         self._recent = self._recent + max(config.learn_rate, 1 / self._lessons) * (seen - self._recent)
         self.usual += config.learn_rate * (max(fit.correlation, 0.1) - self.usual)

@@ -49,7 +49,9 @@ class Bridge:
             return
         box, (wide, high), side = self.target.box, surroundings.grid[2:4], self.target.box.size
         expected, (x, y) = self._predicted(stamp, _AGILE * self._config.acceleration), box.centre
-        fit = self._find(surroundings.advance(events, stamp), (expected.x - x) / wide, (expected.y - y) / high)
+        fit = self._find(
+            surroundings.advance(events, stamp), (expected.x - x) / wide, (expected.y - y) / high
+        )
         self._measured = fit.correlation >= self._config.least_correlation
         if not self._measured:
             # The velocity of the last few failing matches is too noisy to go far on.
@@ -78,7 +80,10 @@ class Bridge:
         if fit.correlation >= _NEAR_ENOUGH:
             return fit
         cost = self._config.distance_cost / self._values.size
-        down, across = (np.arange(n, dtype=np.float32) - (n - 1) / 2 for n in np.subtract(picture.shape, self._values.shape) + 1)
+        down, across = (
+            np.arange(n, dtype=np.float32) - (n - 1) / 2
+            for n in np.subtract(picture.shape, self._values.shape) + 1
+        )
         prior = ((down[:, None] - dy) ** 2 + (across - dx) ** 2) * -cost
         match = find_patch(picture, self._values, prior)
         far = self._template.fit(picture[..., None], match.dx, match.dy) if match else fit

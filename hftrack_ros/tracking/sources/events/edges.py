@@ -10,6 +10,7 @@ from hftrack_ros.events.pictures import Grid, count_events
 from hftrack_ros.events.types import Events
 from hftrack_ros.tracking.motion import Motion
 
+_QUIET = 0.04  # the share of the density of events in the box that is still quiet around it
 _TAIL = 0.04  # the share of the events that is left outside each side of an outline
 
 
@@ -60,14 +61,19 @@ class EdgePicture:
         """
         margin, smooth = (len(self._counts) - box_cells) // 2, cv2.GaussianBlur(self._counts, (0, 0), 2.2)
         inside, near = (np.s_[each:-each, each:-each] for each in (margin, margin - box_cells // 4))
-        fired = 5 * smooth * smooth[inside].sum() > np.vdot(smooth[inside], smooth[inside])
+        usual = np.vdot(smooth[inside], smooth[inside]) / (smooth[inside].sum() + 1e-9)
+        fired = smooth > 0.2 * usual
+        if self._beyond.all() or np.median(smooth[~self._beyond]) > _QUIET * usual:
+            return None
         walls = self._beyond.mean() > 0.5 or not self._beyond[near].any()
         labels = cv2.connectedComponents((fired | (self._beyond & walls)).view(np.uint8))[1]
         mask = np.isin(labels, labels[inside]) & (labels > 0)
         if not mask.any() or mask[[0, -1]].any() or mask[:, [0, -1]].any():
             return None
         sums = (np.concatenate([[0], (self._counts * mask).sum(axis).cumsum()]) for axis in (0, 1))
-        ends = [np.interp([_TAIL * each[-1], (1 - _TAIL) * each[-1]], each, range(len(each))) for each in sums]
+        ends = [
+            np.interp([_TAIL * each[-1], (1 - _TAIL) * each[-1]], each, range(len(each))) for each in sums
+        ]
         (left, top), (right, bottom) = (np.transpose(ends) * self._grid[2:4] + self._grid[:2]).tolist()
         return Box(left, top, right - left, bottom - top)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from hftrack_ros.core.boxes import Box
 from hftrack_ros.events.cleaning import in_time_order
-from hftrack_ros.events.structure import shows_something
+from hftrack_ros.events.structure import shows_something, structure
 from hftrack_ros.events.types import SECOND, Events, as_events
 from hftrack_ros.events.window import EventLog
 from hftrack_ros.tracking.checks import check_image
@@ -101,10 +101,11 @@ class Estimator:
     @staticmethod
     def warm_up() -> None:
         """Compile the loops now, and not at the first events."""
-        spare, image = Estimator(), np.eye(32, dtype=np.uint8) * 255
+        spare, image = Estimator(), np.tri(32, dtype=np.uint8) * 255
         spare.add_frame(image, [Target(1, Box(8, 8, 16, 16), 1.0, State.TRACKING)], 0)
         spare.add_events(Events(*np.ones((4, 1), int)))
         spare.estimate(2)
+        structure(Events.empty(), Box(0, 0, 8, 8))
 
     def _apply(self, answer: _Answer) -> None:
         """Start every track again at the frame's stamp. The events since will bring it forward."""
@@ -121,13 +122,20 @@ class Estimator:
             around = Surroundings(image, bridge.target.box, pitch, stamp, self._config)
             if around.lit:
                 due = not 0 <= stamp - self._fitted < _FIT_PERIOD
-                if due and before and before[0].shape == image.shape and (events := self._read(before[1], stamp)):
+                if (
+                    due
+                    and before
+                    and before[0].shape == image.shape
+                    and (events := self._read(before[1], stamp))
+                ):
                     around.teach(contrast, before[0], events)
                     self._fitted = stamp
                 around.steps = off, on = contrast.steps
                 if on - off > 2 * _LEAST_CONTRAST:
                     bridge.seek_in(around)
-            elif (events := self._read(stamp - _EXPOSURE, stamp)) and shows_something(events, bridge.target.box):
+            elif (events := self._read(stamp - _EXPOSURE, stamp)) and shows_something(
+                events, bridge.target.box
+            ):
                 for end in range(stamp - _EXPOSURE + FADING // 2, stamp + 1, FADING // 2):
                     around.advance(events[slice(*events.t.searchsorted([end - FADING // 2, end]))], end)
                 bridge.seek_in(around)

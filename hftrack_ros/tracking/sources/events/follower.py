@@ -22,7 +22,7 @@ from hftrack_ros.tracking.sources.events.template import Fit
 _STEPS = 2 * MILLISECOND, 20 * MILLISECOND  # the shortest and the longest
 _SEARCH_SIZES, _SEARCH_PERIOD = 5, 40 * MILLISECOND
 _SAME = 0.2  # the IoU from which two boxes are on one thing
-_EXTENT = 0.7, 0.87  # the shares of a box that the outline of its target may fill
+_EXTENT = 0.7, 0.9  # the shares of a box that the outline of its target may fill
 
 
 class _Found(NamedTuple):
@@ -65,7 +65,9 @@ class EdgeFollower:
                 span = max(step, (self._recent.next_stamp or end) - motion.stamp)
             stamp = motion.stamp + left // max(1, round(left / span))
             acceleration = config.acceleration * side + config.agility * speed
-            self._motion = motion._replace(stamp=stamp) if self._resting else motion.predict(stamp, acceleration)
+            self._motion = (
+                motion._replace(stamp=stamp) if self._resting else motion.predict(stamp, acceleration)
+            )
             self._recent.advance(self._place.surroundings, stamp)
             if stamp - self._looked >= step / 2:
                 self._step()
@@ -106,7 +108,10 @@ class EdgeFollower:
     def _rest(self, stamp: int, x: float, y: float) -> None:
         side, self._resting = self._side, True
         if self._gone:  # it is awaited just inside the border, once its trail has gone
-            (x, y), self._visitor = np.clip((x, y), self._size / 2, self._bounds - self._size / 2).tolist(), True
+            (x, y), self._visitor = (
+                np.clip((x, y), self._size / 2, self._bounds - self._size / 2).tolist(),
+                True,
+            )
         self._motion = Motion.start(stamp, x, y, side, self._config.acceleration * side)
 
     def _step(self) -> None:
@@ -188,13 +193,19 @@ class EdgeFollower:
             extent, loose = np.array(outline[2:]) / self._size, 3 * misfit
             self._extent = extent.clip(*_EXTENT) if self._extent is None else self._extent
             wish = np.log(extent / self._extent).clip(-0.3, 0.3)
-            change += config.outline_rate * wish * np.where(wish > 0, max(1.0, 1.6 * loose), 0.6)
-            offset += min(max(config.outline_rate, loose), 1) * (np.subtract(outline.centre, motion[1:3]) - offset)
+            change += config.outline_rate * (wish * (1 - misfit) + 2 * loose * max(wish.min(), 0))
+            offset += min(max(config.outline_rate, loose), 1) * (
+                np.subtract(outline.centre, motion[1:3]) - offset
+            )
         if whole and not self._resting:
             self._size = np.clip(self._size * np.exp(change), MIN_SIDE, self._bounds)
         # A picture shows where the target was at its events' mean time. Long ones share most of their events.
         then, (across, down) = motion.predict(sight.stamp, 0.0), offset.tolist()
-        noise = config.position_noise * (1 + 3 * crowded + 10 * misfit**3) * max(sight.exposure / _STEPS[1], 1) ** 0.5
+        noise = (
+            config.position_noise
+            * (1 + 3 * crowded + 10 * misfit**3)
+            * max(sight.exposure / _STEPS[1], 1) ** 0.5
+        )
         then = then._replace(covariance=0.0) if self._resting else then
         self._seen = then.correct(then.x + across, then.y + down, noise * self._side)
         self._motion = self._seen.predict(motion.stamp, 0.0)
@@ -203,7 +214,7 @@ class EdgeFollower:
         if not crowded:
             model.learn(planes, fit, outline is not None)
         self._resting, self._visitor, self._gone = False, None, self._in_view() < 0.25
-        self._quality = 0.0 if self._gone else 0.25 + 0.65 * max(model.identity, 0) ** 2
+        self._quality = 0.0 if self._gone else min(max(2 * model.identity - 0.9, 0.1), 0.9)
         self._exposure, self._correlation = sight.exposure, fit.correlation
         if self._gone:
             self._rest(motion.stamp, self._motion.x, self._motion.y)
@@ -213,7 +224,9 @@ class EdgeFollower:
         stamp, (last, size), hidden = self._motion.stamp, self._course, self._quality is None
         ahead, turn = last.predict(stamp, 0.0), stamp // _SEARCH_PERIOD % 10_000
         if not hidden and turn % 2:  # the R2 sequence spreads the places evenly
-            ahead = ahead._replace(x=turn * 0.7549 % 1 * self._bounds[0], y=turn * 0.5698 % 1 * self._bounds[1])
+            ahead = ahead._replace(
+                x=turn * 0.7549 % 1 * self._bounds[0], y=turn * 0.5698 % 1 * self._bounds[1]
+            )
         elif stamp - last.stamp > self._config.hidden_time * SECOND:
             return
         place, cells = MovingBox(ahead, size), _SEARCH_SIZES * BOX

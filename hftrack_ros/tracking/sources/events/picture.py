@@ -66,7 +66,9 @@ class EventPicture:
         if frame is None or visibility is Visibility.BLIND:
             return image
         image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if frame.shape[2:] == (3,) else image
-        return cv2.addWeighted(frame, config.frame_share, image, Q["gain"], 128 * (1 - config.frame_share - Q["gain"]))
+        return cv2.addWeighted(
+            frame, config.frame_share, image, Q["gain"], 128 * (1 - config.frame_share - Q["gain"])
+        )
 
     def _restart(self, frame: np.ndarray | None) -> None:
         self._frame, self._fade = frame, self._config.event_fade if frame is None else self._config.frame_fade

@@ -48,7 +48,12 @@ class Sight(NamedTuple):
 
 
 def look(
-    events: Events, place: MovingBox, shortest: int, least: float, bounds: tuple[int, int], config: EventsConfig
+    events: Events,
+    place: MovingBox,
+    shortest: int,
+    least: float,
+    bounds: tuple[int, int],
+    config: EventsConfig,
 ) -> Sight | None:
     """As many of the latest events as make a sharp picture; None if they have less than `least` structure."""
     (stamp, x, y, vx, vy, *_), side = place.motion, place.box.size
@@ -59,7 +64,9 @@ def look(
     exposure = round(min(max(min(enough, sharp), fewest, shortest), LONGEST_EXPOSURE))
     events, inside = since(events, stamp - exposure), since(inside, stamp - exposure)
     age = round(float((stamp - inside.t).mean())) if inside else exposure
-    if age > _STALE * exposure or not shows_something(events, Box.at(x, y, *(1.2 * place.size + 6).tolist()), least):
+    if age > _STALE * exposure or not shows_something(
+        events, Box.at(x, y, *(1.2 * place.size + 6).tolist()), least
+    ):
         return None
     picture = EdgePicture(events, place.grid(WINDOW / BOX, WINDOW), WINDOW, bounds)
     middle = np.array([inside.x.mean() + 0.5 - x, inside.y.mean() + 0.5 - y]) / place.size

@@ -3,8 +3,10 @@
 from weakref import WeakSet
 
 from hftrack_ros.core.boxes import Box
+from hftrack_ros.events.brightness import Brightness
+from hftrack_ros.events.pictures import Grid, select_events
 from hftrack_ros.events.structure import shows_something
-from hftrack_ros.events.types import SECOND
+from hftrack_ros.events.types import SECOND, Events
 from hftrack_ros.tracking.measurement import Measurement, Observation
 from hftrack_ros.tracking.sources.events.config import EventsConfig
 from hftrack_ros.tracking.sources.events.follower import EdgeFollower
@@ -16,7 +18,9 @@ class EventSource:
     that something moves there. Until then, and on events alone, it follows the target's edges itself.
     """
 
-    def __init__(self, box: Box, observation: Observation, rivals: WeakSet[EdgeFollower], config: EventsConfig) -> None:
+    def __init__(
+        self, box: Box, observation: Observation, rivals: WeakSet[EdgeFollower], config: EventsConfig
+    ) -> None:
         self._config, image = config, observation.image
         self._meter = None if image is None else LightMeter(image, box, config)
         self._follower: EdgeFollower | None = None
@@ -33,6 +37,13 @@ class EventSource:
     def has_shown(self) -> bool:
         """Whether the target has been in the `EventPicture` for long enough to show it to the guide."""
         return self._follower is None or self._follower.followed >= 2 * self._config.event_fade * SECOND
+
+    @staticmethod
+    def warm_up() -> None:
+        """Compiles the loops that the estimates do not use, now and not when the light fails."""
+        none = Events.empty()
+        Brightness((1, 1), 1.0).add(none, 1.0, 0.0, 0.0)
+        select_events(none, Grid())
 
     def see(self, observation: Observation, predicted: Box) -> Visibility:
         """How well this step's frame shows the target. Call it first in every step."""
@@ -55,7 +66,8 @@ class EventSource:
         if shows_something(events, matched.box if matched else predicted):
             self._edges_seen = stamp
         lately = (
-            self._edges_seen is not None and 0 <= stamp - self._edges_seen <= 2 * self._config.coast_time * SECOND
+            self._edges_seen is not None
+            and 0 <= stamp - self._edges_seen <= 2 * self._config.coast_time * SECOND
         )
         return (matched or Measurement(stamp, predicted, 0.0, 0.0)) if lately else None
 

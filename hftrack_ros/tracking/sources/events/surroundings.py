@@ -69,7 +69,9 @@ class Surroundings:
     def advance(self, events: Events, stamp: int) -> np.ndarray:
         """The picture after the next events, which reach to this stamp."""
         if self.lit:
-            draw_events(events, self.grid, self._cells, *(_UNFIRED * self._weight * each for each in self.steps))
+            draw_events(
+                events, self.grid, self._cells, *(_UNFIRED * self._weight * each for each in self.steps)
+            )
         else:
             self._cells *= math.exp(-abs(stamp - self._stamp) / FADING)
             draw_events(events, self.grid, self._cells, 1.0, 1.0)
@@ -80,7 +82,12 @@ class Surroundings:
         """Each cell's mean over a few samples. Past the image's border, the border goes on."""
         (left, top, wide, high, *_), (rows, columns) = self.grid, self.shape
         across, down = min(int(wide), 2), min(int(high), 2)
-        matrix = np.array([[wide / across, 0, left + (wide / across - 1) / 2], [0, high / down, top + (high / down - 1) / 2]])
+        matrix = np.array(
+            [
+                [wide / across, 0, left + (wide / across - 1) / 2],
+                [0, high / down, top + (high / down - 1) / 2],
+            ]
+        )
         flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (columns * across, rows * down)
         samples = cv2.warpAffine(image, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
         return cv2.resize(log_brightness(samples), (columns, rows), interpolation=cv2.INTER_AREA)
