@@ -19,7 +19,7 @@ _SHARE = 0.25  # and their share of the tile's events
 
 
 class FlickerFilter:
-    """Counts each tile's events by their phase in the lamp's cycle, and drops those of the phases that stand out.
+    """Counts each tile's events by their phase in the lamp's cycle, and drops the phases that stand out.
 
     A lamp fires ON events in one part of every cycle, and OFF events in another. Motion fires both at any
     phase, so the events of the other phases remain and still show it.

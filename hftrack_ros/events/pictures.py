@@ -15,7 +15,7 @@ _BLOCK = 1024
 
 
 class Grid(NamedTuple):
-    """Where a picture's cells lie, in pixels. A grid with a stamp moves, and is at this place at that stamp."""
+    """Where a picture's cells lie, in pixels. A grid with a stamp moves, and is here at that stamp."""
 
     left: float = 0.0
     top: float = 0.0

@@ -148,9 +148,7 @@ class Track:
         self._past.append((self.stamp, box))
         if self._matcher and self._matcher.learn(found, box, sure, context) and self._events:
             self._events.learn(context.observation, box)
-        if self._guide and not self.adviser and self._events and self._events.has_shown:
-            self._start_sources(box, None, context)
-        elif self.adviser:
+        if self.adviser:
             self.adviser.note(
                 seconds,
                 Moment(context, box, trajectory.course.box, firm, sure, trajectory.astray),
@@ -199,7 +197,7 @@ class Track:
         config = self._config
         if not self._events or self._events.uses_matcher:
             self._matcher = MatcherSource(box, context, config)
-        if self._guide and (not self._events or self._events.has_shown):
+        if self._guide:
             source = GuideSource(
                 self._guide, Look(context.image.kept, context.observation.stamp, box), mask, config.guide
             )

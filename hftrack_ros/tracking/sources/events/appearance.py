@@ -42,7 +42,8 @@ class EdgeModel:
         # A piece of ground keeps its place among the edges around it. What does not is no background.
         escort = _correlation(seen[..., 1:], self._recent[..., 1:], around**2)
         power = np.square(seen).sum(2)
-        escort *= min(2 * np.average(power, weights=around) / (np.average(power, weights=inside) + 1e-12), 1)
+        outer, inner = (float(np.average(power, weights=each)) for each in (around, inside))
+        escort *= min(2 * outer / (inner + 1e-12), 1)
         evidence = max(likeness / config.likeness, 1.5 - 2 * escort, alone)
         self.identity += (0.4 if evidence < self.identity else 0.05) * (min(evidence, 1) - self.identity)
         self._lessons += 1

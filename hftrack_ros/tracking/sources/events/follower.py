@@ -220,7 +220,7 @@ class EdgeFollower:
             self._rest(motion.stamp, self._motion.x, self._motion.y)
 
     def _search(self, model: EdgeModel) -> None:
-        """Looks along the target's way if nothing moves where it was, and otherwise all over the sensor too."""
+        """Looks along the target's way if nothing moves where it was, or else all over the sensor too."""
         stamp, (last, size), hidden = self._motion.stamp, self._course, self._quality is None
         ahead, turn = last.predict(stamp, 0.0), stamp // _SEARCH_PERIOD % 10_000
         if not hidden and turn % 2:  # the R2 sequence spreads the places evenly

@@ -10,7 +10,7 @@ LONGEST_EXPOSURE = 100 * MILLISECOND
 
 
 class RecentEvents:
-    """Keeps whole windows for a search, and apart from them the events `near` the target, in order of time."""
+    """Keeps whole windows for a search, and beside them the events `near` the target, in order of time."""
 
     def __init__(self) -> None:
         self._windows: deque[Events] = deque()
