@@ -23,7 +23,7 @@ def measure(plan: Plan) -> Section:
     plain, stretches = Tracker.load(model, "cpu", guide="none"), count()
     with section.unless():
         guided = Tracker.load(model, guide=need_guide("best"))
-    step, found = max(round(_SAMPLE / max(plan.effort, 0.1)), 1), defaultdict(list)
+    step, found = max(round(_SAMPLE / max(plan.effort, 0.1)), 1), defaultdict[str, list[float]](list)
     for sequence in tracks:
         shown, truth = np.flatnonzero(sequence.truth.present), sequence.boxes
         footage = FrameCopy(enumerate(sequence.samples(events=False)))
@@ -32,7 +32,7 @@ def measure(plan: Plan) -> Section:
             between = shown[(shown > first) & (shown < last)]
             straight = np.linspace(truth[first], truth[last], last - first + 1)
             found["straight lines"] += iou(straight[between - first], truth[between]).tolist()
-            for tracker in filter(None, (plain, sampled and guided)):
+            for tracker in (plain, guided) if guided and sampled else (plain,):
                 lines = list(fill(tracker, footage, keys))
                 for line in (lines[at - first] for at in between):
                     agreed = "passes agree" if line.state == State.TRACKING else "listed to check"

@@ -1,7 +1,7 @@
 """The targets' masks in the pixels of a frame."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -31,7 +31,9 @@ def label_image(targets: Iterable[Target], size: tuple[int, int]) -> np.ndarray:
 
 
 @contextmanager
-def write_masks(folder: Path, inputs: list[PathLike | None]) -> Iterator[Callable[[np.ndarray, int], None]]:
+def write_masks(
+    folder: Path, inputs: Sequence[PathLike | None]
+) -> Iterator[Callable[[np.ndarray, int], None]]:
     """Yield a function that saves a label image as a PNG file under its number, in a new or empty folder."""
     check_output(folder, inputs)
     empty = folder.is_dir() and not any(folder.iterdir())

@@ -24,9 +24,10 @@ _ZOOMS = 6
 _WIDEST = 1.4  # a crop's side, in the image's longer sides; a large object needs room around it
 _CLOSEST = 0.1, 36, 200  # the same for the closest crop, and its limits in pixels
 # More points beside the click, in sides of the crop. One point alone mostly gives a part, such as a sleeve.
-_PROMPTS = [], [(0, -1 / 32), (0, 1 / 32)], [(0, -1 / 16), (0, 1 / 16)], [(-1 / 32, 0), (1 / 32, 0)]
+_PROMPTS = (), ((0, -1 / 32), (0, 1 / 32)), ((0, -1 / 16), (0, 1 / 16)), ((-1 / 32, 0), (1 / 32, 0))
 _SIZE_POWER = 0.1  # prefers the whole to its parts
 _OFF_CENTRE = 4.0  # people click near the middle of what they mean
+_SAME_EXTENT = 0.8  # the IoU from which a sharper mask of a closer zoom stands in for a reading
 _MOST_READINGS = 5
 _LEAST_SIDE = 2.0  # pixels
 # Two clicks are corners if their box's fit, less this weight times their clarities, is over this.
@@ -163,7 +164,8 @@ def _ranked(answers: list[list[ClickedObject]], point: Point) -> ClickReadings:
     if not every:
         return ClickReadings([], 0.0)
     boxes, qualities = np.array([each.box for each in every]), np.array([each.quality for each in every])
-    support = iou(boxes[:, None], boxes) ** 2 * qualities
+    overlaps = iou(boxes[:, None], boxes)
+    support = overlaps**2 * qualities
     votes = np.maximum.reduceat(support, np.cumsum([0, *map(len, answers[:-1])]), axis=1).sum(axis=1)
     clarities = votes * qualities / (_ZOOMS * len(_PROMPTS))
     off_centre = (((point - boxes[:, :2]) / boxes[:, 2:] - 0.5) ** 2).sum(axis=1)
@@ -171,6 +173,8 @@ def _ranked(answers: list[list[ClickedObject]], point: Point) -> ClickReadings:
     order = np.argsort(-clarities * sizes**_SIZE_POWER * np.exp(-_OFF_CENTRE * off_centre))
     kept: list[ClickedObject] = []
     for at in order:
-        if all(overlap(every[at].box, each.box) < SAME_READING for each in kept):
-            kept.append(every[at])
+        alike = (every[each] for each in np.flatnonzero(overlaps[at] > _SAME_EXTENT))
+        sharpest = min(alike, key=lambda each: (each.mask.area.w, -each.quality))
+        if all(overlap(sharpest.box, each.box) < SAME_READING for each in kept):
+            kept.append(sharpest)
     return ClickReadings([each.mask for each in kept[:_MOST_READINGS]], float(clarities[order[0]]))
