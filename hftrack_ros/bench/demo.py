@@ -16,6 +16,7 @@ from hftrack_ros.bench.probe import Answer, probed_tracker
 from hftrack_ros.bench.processes import private_ros
 from hftrack_ros.core.boxes import Box
 from hftrack_ros.core.errors import HftrackError
+from hftrack_ros.core.files import output_path
 from hftrack_ros.demo.mount import CameraMount
 from hftrack_ros.demo.scene import DARK, LOOK_ALIKE, ROOF, Scene
 from hftrack_ros.events.codecs import event_array
@@ -28,10 +29,11 @@ from hftrack_ros.recordings.images import IMAGE, encode_image
 from hftrack_ros.recordings.video_writer import write_video
 from hftrack_ros.recordings.writer import CAMERA_INFO
 
-CAPTION = "generated scene, simulated events; thin box: the estimate between frames"
+CAPTION = "generated scene, simulated events"
 VIDEO_RATE = 120
 _CLICK_AFTER = 0.6  # seconds
 _CLICK_SHOWN = 0.7
+_MOMENTS = 2.55, 5.0, 13.0  # seconds
 _RENDERING = 15 * MILLISECOND  # how long before its stamp a frame is begun
 _LEAD = 110 * MILLISECOND  # by which the scene may be ahead of the tracker
 _PATIENCE = 2.0  # seconds
@@ -48,6 +50,11 @@ class Flight:
     seconds: float = 0.0  # that it took; more than the scene lasts if the machine is slow
     clicked: int = 0  # the stamp of the picture that was clicked on
     clicks: list[tuple[float, float]] = field(default_factory=list)
+
+    @property
+    def started(self) -> int:
+        """The stamp of the first frame with a target."""
+        return next(each.stamp for each in self.answers if each.targets)
 
 
 def fly(scene: Scene, mount: CameraMount, model: str, guide: str) -> Flight:
@@ -90,6 +97,8 @@ def fly(scene: Scene, mount: CameraMount, model: str, guide: str) -> Flight:
         )
     if not probe.answers or not flight.overlays:
         raise HftrackError("the nodes gave no answer; their diagnostics on /diagnostics say why")
+    if not any(each.targets for each in probe.answers):
+        raise HftrackError("the tracker started no target")
     flight.answers = probe.answers
     flight.estimates = {
         nanoseconds(array.header.stamp): (Box(each.x, each.y, each.w, each.h), each.state)
@@ -135,6 +144,19 @@ def write_flight_video(video: Path, scene: Scene, flight: Flight) -> None:
         write(canvas, tick)
 
 
+def write_flight_picture(path: Path, scene: Scene, flight: Flight) -> None:
+    """Four of overlay_node's pictures: after the click, by the look-alike, in the dark, and near the end."""
+    images = [deserialize_message(data, Image) for data in flight.overlays]
+    stamps, tiles = np.array([nanoseconds(each.header.stamp) for each in images]), []
+    for stamp in flight.started, *(scene.stamps[0] + round(each * SECOND) for each in _MOMENTS):
+        nearest = int(abs(stamps - stamp).argmin())
+        tiles.append(read_image(images[nearest]))
+        _narrate(tiles[-1], scene, flight, int(stamps[nearest]))
+    with output_path(path) as scratch:
+        sheet = np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])])
+        scratch.write_bytes(cv2.imencode(".jpg", sheet, (cv2.IMWRITE_JPEG_QUALITY, 85))[1].data)
+
+
 def _narrate(canvas: np.ndarray, scene: Scene, flight: Flight, stamp: int) -> None:
     shown, since_click = (stamp - scene.stamps[0]) / SECOND, (stamp - flight.clicked) / SECOND
     story = {
@@ -143,7 +165,7 @@ def _narrate(canvas: np.ndarray, scene: Scene, flight: Flight, stamp: int) -> No
         ROOF: "It is hidden",
     }
     line = next((text for (start, end), text in story.items() if start <= shown <= end), "The camera follows")
-    if since_click < _CLICK_SHOWN or not any(each.targets and each.stamp <= stamp for each in flight.answers):
+    if since_click < _CLICK_SHOWN or stamp <= flight.started:
         line = "Two clicks draw a box" if len(flight.clicks) == 2 else "One click chooses the car"
         for x, y in flight.clicks if 0 <= since_click < _CLICK_SHOWN else ():
             cv2.circle(

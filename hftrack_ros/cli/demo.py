@@ -10,7 +10,7 @@ from hftrack_ros.core.errors import HftrackError
 
 
 def run(
-    out: Annotated[Path, typer.Option(help="The folder for overlay.mp4.")] = Path("demo"),
+    out: Annotated[Path, typer.Option(help="The folder for overlay.mp4 and overlay.jpg.")] = Path("demo"),
     model: Annotated[
         str, typer.Option(metavar="NAME_OR_FILE", help="The model to track with.")
     ] = "hftrack-small",
@@ -26,7 +26,7 @@ def run(
     """Fly a generated scene with the real nodes; print accuracy and latency, and write a video."""
     import numpy as np
 
-    from hftrack_ros.bench.demo import fly, write_flight_video
+    from hftrack_ros.bench.demo import fly, write_flight_picture, write_flight_video
     from hftrack_ros.cli.checks import guide_note
     from hftrack_ros.core.files import check_output
     from hftrack_ros.demo.mount import CameraMount
@@ -37,6 +37,7 @@ def run(
 
     locate(model)  # these fail now, not after the flight
     check_output(video := out / "overlay.mp4")
+    check_output(picture := out / "overlay.jpg")
     if keep_bag and (out / "bag").exists():
         raise HftrackError(f"{out / 'bag'}: exists already; remove it, or give another --out")
     used, mount = resolve_guide(guide), CameraMount()
@@ -47,16 +48,15 @@ def run(
     print(f"{choice} the car, and follow_node turns the drone's camera after it ...", flush=True)
     flight = fly(scene, mount, model, used)
     write_flight_video(video, scene, flight)
+    write_flight_picture(picture, scene, flight)
     if keep_bag:
         write_scene(out, scene)
-    if not (answers := [each for each in flight.answers if each.targets]):
-        raise HftrackError("the tracker started no target")
-    estimates = flight.estimates
+    answers, estimates = [each for each in flight.answers if each.targets], flight.estimates
 
     firsts = {each.stamp: each.targets[0] for each in answers}
     accuracy = score_scene(scene, {at: ((t.x, t.y, t.w, t.h), t.state) for at, t in firsts.items()})
     median, slow = 1000 * np.percentile([each.latency for each in answers], [50, 99])
-    following = max((scene.stamps[-1] - answers[0].stamp) / 1e9, 0.1)
+    following = max((scene.stamps[-1] - flight.started) / 1e9, 0.1)
     centred, unsteered = centring_error(scene), centring_error(replace(scene, gimbal=None))
     percentages = {
         "success (area under the overlap curve)": accuracy.success,
@@ -72,13 +72,14 @@ def run(
     rows = {
         "frames tracked": f"{len(flight.answers)} of {len(scene.stamps)}",
         "speed": f"{100 * min(seconds / flight.seconds, 1):.0f} % of real time",
-        "from the click to the first box": f"{(answers[0].stamp - flight.clicked) / 1e9:.2f} s",
+        "from the click to the first box": f"{(flight.started - flight.clicked) / 1e9:.2f} s",
         "estimates a second": f"{sum(at <= scene.stamps[-1] for at in estimates) / following:.0f}",
         **{name: f"{value:.1f} %" for name, value in percentages.items() if not np.isnan(value)},
         "the car's distance from the centre": f"median {centred:.0f} px; {unsteered:.0f} px if not steered",
         "latency, image sent to box received": f"median {median:.1f} ms, 99th percentile {slow:.1f} ms",
         "first box (x,y,w,h)": ",".join(f"{value:g}" for value in scene.boxes[0]),
-        "overlay video": video,
+        "overlay video": f"{video} (its thin box is the estimate between frames)",
+        "four pictures of it": picture,
     }
     print("", *(f"{name:41}{value}" for name, value in rows.items()), sep="\n")
     if flight.seconds > 1.15 * seconds:
