@@ -35,6 +35,7 @@ class Pick(NamedTuple):
     box: Box
     mask: Mask | None = None
     name: str = ""  # a detection's class
+    stamp: int = 0  # of the frame that a detection was made on, if that is known
     id: int | None = None  # of the target that it is another reading of
     tried: Sequence[Box] = ()  # the readings of a point that have been shown, with this one
 
@@ -157,7 +158,7 @@ class Clicks:
 
 def _picks(under: list[Detection], look: Callable[[], ClickReadings]) -> Iterator[Pick]:
     """The guide is asked only once the detections have run out."""
-    yield from (Pick(each.box, name=each.name) for each in under)
+    yield from (Pick(each.box, name=each.name, stamp=each.stamp) for each in under)
     yield from (Pick(box, mask) for mask in look().masks if (box := mask.bounds()))
 
 

@@ -157,6 +157,7 @@ class Pipeline:
             if pick is None:
                 self._history.held_from = frames[0].aligned.received
                 return None
+            frames = self._history.since(pick.stamp) if pick.stamp else frames
             return self._start(pick, frames, False, pick.id), pick.name
 
         click = self.clicks.arrive(point, detections, corners_only)

@@ -13,6 +13,7 @@ from hftrack_ros.pipeline import clicks
 from hftrack_ros.pipeline.options import Options
 from hftrack_ros.pipeline.picking import Detection
 from hftrack_ros.pipeline.pipeline import Pipeline
+from hftrack_ros.tracking.sources.guide.source import GuideSource
 
 SCENE = Scene(seconds=0.8)
 CAR = [Box(*box) for box in SCENE.boxes.tolist()]
@@ -75,6 +76,18 @@ def test_a_click_chooses_the_object_in_the_frame_that_was_seen_and_outlines_it(g
     assert overlap(CAR[0], CAR[-1]) < 0.3
     target = click(pipeline, CAR[0].centre, frames[0])
     assert overlap(target.box, CAR[-1]) > 0.6 and overlap(target.mask.bounds(), CAR[-1]) > 0.6
+
+
+def test_the_outline_is_there_before_the_guides_first_answer(guided, frames, monkeypatch):
+    gate, look = threading.Event(), GuideSource.look
+    monkeypatch.setattr(GuideSource, "look", lambda *arguments: gate.wait(60) and look(*arguments))
+    monkeypatch.setattr(guided, "live", True)
+    pipeline = live(guided, frames[:3])
+    try:
+        assert overlap(click(pipeline, CAR[0].centre, frames[0]).mask.bounds(), CAR[2]) > 0.6
+        assert overlap(play(pipeline, frames[3:6]).targets[0].mask.bounds(), CAR[5]) > 0.6
+    finally:
+        gate.set()
 
 
 def test_clicking_again_steps_through_readings_under_one_id_while_the_target_moves(guided, frames):
@@ -149,6 +162,11 @@ def test_a_click_takes_the_smallest_detection_under_it(plain, frames):
     bus, rider = Detection(Box(0, 0, 200, 100), 0, "bus"), Detection(Box(20, 20, 10, 30), 0, "person")
     target, name = answer(pipeline, pipeline.click((25, 25), None, [bus, rider]))
     assert (target.box, name) == (rider.box, "person")
+
+
+def test_a_slow_detectors_box_is_started_on_its_own_frame(plain, frames):
+    pipeline, late = live(plain, frames), Detection(CAR[0], frames[0].stamp, "car")
+    assert overlap(click(pipeline, CAR[0].centre, frames[-1], detections=[late]).box, CAR[-1]) > 0.6
 
 
 def test_a_correction_keeps_the_id_the_order_and_the_others_and_catches_up(plain, frames):

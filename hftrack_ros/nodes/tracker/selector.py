@@ -27,6 +27,7 @@ from hftrack_ros.tracking.target import State, Target
 INACTIVE = "the tracker is not active"
 _DETECTION_AGE = 2.0  # seconds for which a click can still pick a detection
 _MOST_SHOWN = 100  # detections in the overlay
+_MOST_WAITING = 8  # clicks; the guide is slow to read them, and service calls wait behind them
 _REFUSAL_SHOWN = 3.0  # seconds
 _DETECTIONS = Kind((VISION, YOLO).__contains__, f"{VISION} or {YOLO}", depth=1)
 
@@ -190,6 +191,11 @@ class TargetSelector:
                 advice = "each click is a corner of a box; to choose with one click, run `hftrack download`"
                 self._node.get_logger().info(advice, once=True)
 
+        if len(self._pending) >= _MOST_WAITING:
+            self._faults.warn(
+                "refused_boxes", "a click was left out: earlier ones have not been answered yet"
+            )
+            return
         point, stamp = (click.point.x, click.point.y), nanoseconds(click.header.stamp) or None
         self._await(
             self._pipeline.click(point, stamp, self._clickable(), not self._options().one_click), started
