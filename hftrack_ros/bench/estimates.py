@@ -58,8 +58,9 @@ def _add_accuracy(section: Section, sequences: list[Sequence]) -> None:
                 groups.setdefault(case, []).append(overlaps)
     for case, tracks in groups.items():
         means = np.vstack(tracks).mean(0).tolist()
-        section.rows.append({"case": case, "targets": len(tracks), **dict(zip(METHODS, means, strict=True))})
-        section.rows[-1]["events_by_track"] = float(np.mean([each[:, 0].mean() for each in tracks]))
+        by_method = dict(zip(METHODS, means, strict=True))
+        by_track = float(np.mean([each[:, 0].mean() for each in tracks]))
+        section.add(case=case, targets=len(tracks), **by_method, events_by_track=by_track)
         if not case.endswith(BLACK):
             section.at_least(
                 f"IoU: {case}", means[0], 0.85 if case == SIMULATED else round(max(means[1:]), 3)

@@ -2,14 +2,13 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hftrack_ros.bench.evt3_messages import PACKETS, SPAN, address_words, message, time_words
 from hftrack_ros.bench.footage import LOOP, SIZES, Footage
-from hftrack_ros.bench.harness import Plan, Section, over_dds
+from hftrack_ros.bench.harness import Plan, Section, need_guide, over_dds
 from hftrack_ros.bench.packets import EVENT_PACKET
 from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.events.simulator import Simulator
@@ -17,7 +16,8 @@ from hftrack_ros.events.types import SECOND, Events
 from hftrack_ros.recordings.base import Message, Topic
 from hftrack_ros.recordings.images import IMAGE, encode_image
 
-EVENT_RATE = 5e6  # a second
+EVENT_RATE, ESTIMATE_RATE = 5e6, 1000  # a second
+RUNS = ("hftrack-small", "fast"), ("wdt-small", "fast"), ("hftrack-small", "none")  # models and guides
 SETTLE = 90  # frames
 
 
@@ -29,46 +29,41 @@ class _Packet(NamedTuple):
 
 def measure(plan: Plan) -> Section:
     section = Section(
-        "Estimates: 720p at 30 frames/s with 5 M simulated events/s; "
+        f"Estimates at {ESTIMATE_RATE} Hz: 720p at 30 frames/s with 5 M simulated events/s; "
         "ms from an event message's publisher to the estimate that used it"
     )
     with over_dds(section) as ready:
-        for model in ("hftrack-small", "wdt-small") if ready else ():
-            row = _run(model, SETTLE + 30 + round(300 * plan.effort))
-            section.rows.append({"model": model, **row})
-            section.at_least(f"{model}: estimates a second", round(row["per_second"]), 200)
-            section.at_most(f"{model}: median", row["median"], 5)
-            section.at_most(f"{model}: 99th percentile", row["99"], 15)
-            section.at_most(f"{model}: CPU ms an estimate", row["cpu"], 0.5)
+        for model, guide in RUNS if ready else ():
+            with section.unless():
+                row = _run(model, need_guide(guide), SETTLE + 30 + round(300 * plan.effort))
+                section.add(model=model, guide=guide, **row)
+                name = f"{model}, guide {guide}"
+                section.at_least(f"{name}: estimates a second", round(row["per_second"]), ESTIMATE_RATE)
+                section.at_most(f"{name}: median", row["median"], 2)
+                section.at_most(f"{name}: 99th percentile", row["99"], 15)
+                section.at_most(f"{name}: CPU ms an estimate", row["cpu"], 0.4)
     return section
 
 
-def _run(model: str, frames: int) -> dict[str, Any]:
-    from hftrack_ros.bench.probe import Probe
-    from hftrack_ros.bench.processes import peak_megabytes, running
+def _run(model: str, guide: str, frames: int) -> dict[str, Any]:
+    from hftrack_ros.bench.probe import probed_tracker
+    from hftrack_ros.bench.processes import peak_megabytes
 
     footage, sent = Footage(SIZES["720p"]), list[tuple[int, int]]()
-    parameters: dict[str, object] = {
-        "model": model,
-        "device": "cpu",
-        "initial_box": [float(each) for each in footage.boxes[0]],
-    }
-    parameters["field_of_view"] = 70
+    parameters: dict[str, object] = {"model": model, "guide": guide, "device": "cpu", "field_of_view": 70}
+    parameters |= {"initial_box": list(map(float, footage.boxes[0])), "estimate_rate": float(ESTIMATE_RATE)}
     loop = _loop_of_packets(footage)
 
     def note(each: Message) -> None:
         if each.topic == "events":
             sent.append((each.time, time.time_ns()))
 
-    with ExitStack() as stack:
-        tracker = stack.enter_context(running("tracker_node", parameters, ("--log-level", "error")))
-        probe = Probe([Topic("image", IMAGE), Topic("events", EVENT_PACKET)], [tracker])
-        stack.callback(probe.destroy_node)
+    with probed_tracker(parameters, [Topic("image", IMAGE), Topic("events", EVENT_PACKET)]) as probe:
         probe.record_estimates()
         probe.wait(lambda: probe.count_subscribers("events"))
         probe.connect()
         probe.feed(_messages(footage, loop, frames), note)
-        memory = peak_megabytes(tracker)
+        memory = peak_megabytes(probe.children[0])
 
     # An estimate has used a message if its measurement is as new as the message's last event.
     ends, published = np.array(sent[SETTLE * PACKETS :]).T

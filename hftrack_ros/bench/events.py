@@ -59,14 +59,8 @@ def _throughput(section: Section, name: str, msgtype: str, messages: list[bytes]
         "memory_copy": partial(timed, np.copyto, target, source),
     }
     rates = {key: count / seconds / 1e6 for key, seconds in race(dict(laps), plan.effort).items()}
-    section.rows.append(
-        {
-            "stream": name,
-            "per_message": round(count / len(messages)),
-            **rates,
-            "time_over_copy": rates["memory_copy"] / rates["decode_and_grid"],
-        }
-    )
+    over_copy = rates["memory_copy"] / rates["decode_and_grid"]
+    section.add(stream=name, per_message=round(count / len(messages)), **rates, time_over_copy=over_copy)
     return rates["decode_and_grid"]
 
 
@@ -99,12 +93,8 @@ def _against_rclpy(section: Section, message: bytes, plan: Plan) -> None:
         },
         3 * plan.effort,
     )
-    section.rows.append(
-        {
-            "stream": "EventArray, by rclpy",
-            "decode": len(decoder.decode(message).events) / times["rclpy"] / 1e6,
-        }
-    )
+    count = len(decoder.decode(message).events)
+    section.add(stream="EventArray, by rclpy", decode=count / times["rclpy"] / 1e6)
     section.at_least("EventArray: decoding rate over rclpy's", times["rclpy"] / times["ours"], 500)
 
 
