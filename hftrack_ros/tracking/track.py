@@ -227,6 +227,8 @@ class Track:
         if self._events:
             self._events.move(box)
         self._leapt = trajectory.leaps(box)
+        if self._leapt:
+            self._cues = None  # they were another object's
         if self._leapt and (trajectory.strays(box) or not unbroken):
             self._history.begin_run(box, Appearance(), trajectory)
         if (

@@ -8,6 +8,7 @@ from hftrack_ros.core.crops import resample
 
 _SIDE = 16  # samples across a box
 _INNER = 0.7  # the share of a box's side that is mostly target
+_COMPRESSION = 6  # grey levels by which it may part the channels of a grey image
 
 
 def _soft_bins(low: int, high: int, count: int) -> np.ndarray:
@@ -51,6 +52,17 @@ def describe_scene(image: np.ndarray) -> np.ndarray:
 def distance(one: np.ndarray, other: np.ndarray) -> float:
     """The squared Hellinger distance: 0 for the same colours, 1 for none in common."""
     return 1 - float(one @ other)
+
+
+def brightness_distance(one: np.ndarray, other: np.ndarray) -> float:
+    """The same for the brightness alone, which is all that a grey image can show."""
+    return distance(
+        *(np.linalg.norm(each.reshape(-1, _CHROMA.shape[1] ** 2), axis=1) for each in (one, other))
+    )
+
+
+def is_grey(image: np.ndarray) -> bool:
+    return image.ndim == 2 or int(np.ptp(image[::32, ::32], axis=2).max()) < _COMPRESSION
 
 
 def blend(old: np.ndarray, new: np.ndarray, share: float) -> np.ndarray:

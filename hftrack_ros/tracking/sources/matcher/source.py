@@ -242,6 +242,14 @@ class MatcherSource:
         trust, trajectory, image = self._config.trust, self._trajectory, self._context.image
         templates, colours = self._templates, colour.describe(image.pixels, candidate.box)
         distance, resemblance = colour.distance(colours, templates.colours), 0.0
+        first = colour.distance(colours, templates.first_colours)
+        if first > trust.colour_jump and colour.is_grey(
+            image.pixels
+        ):  # the camera may have turned to night mode
+            distance, first = (
+                colour.brightness_distance(colours, each)
+                for each in (templates.colours, templates.first_colours)
+            )
         doubted = leaps or not trajectory.was_sure
         if doubted and candidate.score >= trust.firm_score and known < 1:
             strays = trajectory.strays(candidate.box)
@@ -261,5 +269,4 @@ class MatcherSource:
         )
         if not (trajectory.cut and (leaps or trajectory.astray)):  # the light has changed, and not the object
             distance = max(distance - scene, 0.0)
-        first = colour.distance(colours, templates.first_colours)
         return Appearance(distance, first, scene, max(known, resemblance)), known
