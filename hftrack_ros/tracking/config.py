@@ -30,7 +30,6 @@ class MotionConfig:
 
     gate: float = 0.25  # the offset that costs little even when the prediction is sharp
     motion_weight: float = 0.6
-    change_cost: float = 0.5  # of stopping, of going back to the last sure course, or of a new shape
     far_cost: float = 3.0  # of turning up anywhere, at first
     late_far_cost: float = 0.8  # the same once the target has been missing for a while
     far_time: float = 0.4  # how long that takes
@@ -60,17 +59,14 @@ class MatcherConfig:
     least_score: float = 0.015  # of a candidate
     same_box: float = 0.6  # the IoU from which two boxes are on one object
     apart: float = 0.2  # the IoU under which they are on two
-    colour_weight: float = 1.5  # the cost of colours that have nothing in common with the target's
+    colour_weight: float = 5.0  # what a leap costs for each unit by which its colours jump
     first_share: float = 0.7  # the first template alone gives the box if it keeps this much of the score
     renew_time: float = 1 / 3  # between recent templates
     colour_rate: float = 0.3  # how far the remembered colours move with each
-    distractor_cost: float = 2.0  # of a box that is known to be on something else
-    distractor_time: float = 0.7  # for how long an unseen one is kept
     lookalike_share: float = 0.8  # of a find's score, that something beside the target must have had
-    carry_beside: float = 0.1
-    leap_colour_weight: float = 5.0
+    carry_beside: float = 0.1  # a box is not carried beside a candidate that scores more
     carry_time: float = 0.05  # the network looks again in the frame after this long without it
-    carry_correlation: float = 0.8
+    carry_correlation: float = 0.8  # of its pixels, that carrying a box needs
 
 
 @dataclass(frozen=True)
@@ -95,7 +91,7 @@ class GuideConfig:
     rest: float = 0.16  # between looks at a target while all is well
     crop_factor: float = 3.0  # sizes across a crop
     least_side: float = 90.0  # pixels across it
-    memories: int = 3
+    memories: int = 3  # recent ones, beside the first
     # An answer is good from this quality and presence. Any other video's crop gets a presence of about 0.8.
     good_quality: float = 0.5
     good_presence: float = 0.97

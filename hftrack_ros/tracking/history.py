@@ -82,7 +82,11 @@ class History:
         new_scene = trajectory.cut and looks.scene > config.new_scene
         far = (trajectory.strays(box) and not looks.alone) or new_scene or exited
         inland = exited and box.margin(trajectory.bounds) > box.size
-        self._run, self._trouble, self._weak = _Run(found=True, far=far, exited=exited, inland=inland), trouble, 0.0
+        self._run, self._trouble, self._weak = (
+            _Run(found=True, far=far, exited=exited, inland=inland),
+            trouble,
+            0.0,
+        )
 
     def see(self, seconds: float, found: Measurement, looks: Appearance, trajectory: Trajectory) -> Cues:
         """Takes a step's measurement, before the trajectory does."""
@@ -100,24 +104,19 @@ class History:
         trouble.crowd = max(trouble.crowd, looks.rival > 0)
         trouble.exit = max(trouble.exit, run.exited and looks.stranger > 0)
         run.stranger = max(self._suspicion(), run.stranger * math.exp(-seconds / config.fade_time))
-        known = not looks.alone  # or else its speed and size are no evidence
+        slower = 0.0 if looks.alone else max(usual.pace - run.pace, 0.0)
         return Cues(
             first_score=run.score * (1.0 if run.first_share is None else run.first_share),
             shortfall=max(usual.score - run.score, 0.0),
-            colour=max(run.colour - usual.colour, 0.0),
-            first_colour=run.first_colour,
+            colour=run.first_colour,
             gap=trouble.gap,
             leap=trouble.leap,
             stranger=run.stranger,
             exit=trouble.exit,
             crossing=trouble.crossing,
-            stop=known * max(usual.pace - run.pace, 0.0) * max(run.dip, min(trouble.gap, 1)),
-            resized=known * min(abs(math.log(found.box.size / trajectory.course.size)), 1.0),
+            stop=slower * max(run.dip, min(trouble.gap, 1)),
             score=run.score,
-            scene=looks.scene,
-            age=-math.expm1(-run.seconds / config.brief_time),
             crowd=trouble.crowd,
-            dip=run.dip,
         )
 
     def is_sure(self, score: float, unsure_time: float, confirmations: int) -> bool:

@@ -66,8 +66,7 @@ class Prediction:
         spread = 1 + self.motion.position_variance / (config.gate * self.size) ** 2
         place = math.log1p((self.offset(box, origin) / config.gate) ** 2 / spread / 2)
         vague = config.motion_weight * math.log(spread)  # a prediction that fits everywhere is worth less
-        shape = math.log(box.w / self.w) ** 2 + math.log(box.h / self.h) ** 2
-        return config.motion_weight * (place + vague) + min(shape, config.change_cost)
+        return config.motion_weight * (place + vague)
 
     def correct(self, box: Box, roughness: float, size_rate: float) -> None:
         """Takes a measurement whose error is `roughness` times the usual one."""

@@ -57,9 +57,7 @@ class Track:
         self._guide, self._context = guide, context
         self._start_sources(box, mask, context)
         reticle = None if context.image.from_events else Reticle(context.image.pixels, box)
-        self._reticle = (
-            (reticle, context.keep()) if reticle and reticle.is_possible else None
-        )  # with the first step
+        self._reticle = (reticle, context.keep()) if reticle and reticle.is_possible else None
         self._verdict = Verdict()
         self._past = deque([(self.stamp, box)], _PAST_STEPS)
         self._seconds, self._score, self._held, self._leapt = 0.0, 1.0, False, False
@@ -89,7 +87,7 @@ class Track:
             and wrong._verdict.state is not State.LOST
             and overlap(box, self.box) < self._config.matcher.apart
         ):
-            self._matcher.disown(box, context)
+            self._matcher.shun(box, context)
 
     def predict(self, observation: Observation) -> Visibility:
         """Moves on to the observation's stamp, and says how well its frame shows the target."""
@@ -148,7 +146,9 @@ class Track:
         self._past.append((self.stamp, box))
         if self._matcher and self._matcher.learn(found, box, sure, context) and self._events:
             self._events.learn(context.observation, box)
-        if self.adviser:
+        if self._guide and not self.adviser and self._events and self._events.has_shown:
+            self._start_sources(box, None, context)
+        elif self.adviser:
             self.adviser.note(
                 seconds,
                 Moment(context, box, trajectory.course.box, firm, sure, trajectory.astray),
@@ -161,15 +161,7 @@ class Track:
         if adviser:
             box, mask = adviser.refine(box), adviser.mask(box)
             if cues and adviser.is_fresh:
-                low, quality, presence, fit = adviser.support()
-                cues = cues._replace(
-                    guided=True,
-                    guide_low=low,
-                    guide_quality=quality,
-                    guide_presence=presence,
-                    guide_overlap=fit,
-                    guide=min(adviser.confirmations, 2),
-                )
+                cues = cues._replace(guided=True, presence=adviser.presence, dissent=adviser.dissent)
         self.box = box if self._drawn == self._given else self._drawn.moved(self._given, box)
         chance = confidence.of(cues)
         if any(overlap(self.box, each) > _SHARED_OBJECT for each in neighbours):
@@ -197,7 +189,7 @@ class Track:
         config = self._config
         if not self._events or self._events.uses_matcher:
             self._matcher = MatcherSource(box, context, config)
-        if self._guide:
+        if self._guide and (not self._events or self._events.has_shown):
             source = GuideSource(
                 self._guide, Look(context.image.kept, context.observation.stamp, box), mask, config.guide
             )
@@ -231,12 +223,6 @@ class Track:
             self._cues = None  # they were another object's
         if self._leapt and (trajectory.strays(box) or not unbroken):
             self._history.begin_run(box, Appearance(), trajectory)
-        if (
-            self._matcher
-            and trajectory.was_sure
-            and overlap(box, trajectory.box) < self._config.matcher.apart
-        ):
-            self._matcher.avoid(trajectory.box)
         trajectory.move(box, trajectory.course.velocity if self._leapt else trajectory.filter.velocity)
         if unbroken and not trajectory.astray:
             trajectory.confirm()

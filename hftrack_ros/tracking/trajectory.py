@@ -73,11 +73,10 @@ class Trajectory:
         config, box = self._config, found.box
         fresh = math.exp(-self._missing / config.far_time)
         anywhere = config.late_far_cost + fresh * (config.far_cost - config.late_far_cost)
-        onward = min(self.filter.cost(box), self.filter.cost(box, self.last) + config.change_cost, anywhere)
+        cost = min(self.filter.cost(box), self.filter.cost(box, self.last), anywhere)
         if not self.was_sure:
-            back = min(self.course.cost(box), anywhere) + fresh * config.change_cost
-            onward = min(onward + self.astray * config.change_cost, back)
-        return math.log(found.quality * found.presence + 1e-9) - onward
+            cost = min(cost, self.course.cost(box))
+        return math.log(found.quality * found.presence + 1e-9) - cost
 
     def correct(self, found: Measurement, usual_quality: float, firm: bool) -> None:
         """Takes a measurement. The filter starts again at one that has leapt."""

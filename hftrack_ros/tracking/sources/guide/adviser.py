@@ -14,6 +14,7 @@ _CATCH_UP_STEPS = 4  # that are kept while an answer is awaited
 _PATIENCE = 4  # answers in a row without the target, after which the guide looks less often
 _BORDER = 2.0  # pixels from it within which the image may cut an object off
 _GROWN = 1.1  # how much larger the guide must then see the object, for that to become its first look
+_SUREST = 0.998  # no presence counts for more
 _UNIT = Box(0, 0, 1, 1)
 
 
@@ -56,7 +57,7 @@ class Adviser:
         self.confirmations = 0  # good answers in a row on the track's object; -1 after a denial
         self.waited = 0.0  # seconds since the last look began
         self._age = math.inf  # the same for the look that was last answered
-        self.low = 0.0
+        self.dissent = 0.0  # from 0 to 1: how lately it has failed to confirm the box
 
     @property
     def is_fresh(self) -> bool:
@@ -72,13 +73,11 @@ class Adviser:
         calm = well or self._misses > _PATIENCE
         return (self.waited + TICK) / (self._config.rest if calm else self._config.lag / 2)
 
-    def support(self) -> tuple[float, float, float, float]:
-        """The presence logit and the quality of the newest answer, if that was on the track's object."""
-        if self._agreed is None:
-            return self.low, 0.0, 0.0, 0.0
-        then, answer = self._agreed
-        presence = min(answer.presence, 0.998)
-        return self.low, answer.quality, math.log(presence / (1 - presence)), overlap(then, answer.box)
+    @property
+    def presence(self) -> float:
+        """The newest answer's presence as a logit, if it was on the track's object, and otherwise 0."""
+        chance = min(self._agreed[1].presence, _SUREST) if self._agreed else 0.5
+        return math.log(chance / (1 - chance))
 
     def refine(self, box: Box) -> Box:
         """The track's box, drawn towards where the guide has lately put it."""
@@ -121,7 +120,7 @@ class Adviser:
             return
         good = answer.quality >= config.good_quality and answer.presence >= config.good_presence
         # A guide that has just had the target is believed more readily than one that finds it again.
-        holds = is_plausible(answer, config) and self._misses <= _PATIENCE // 2
+        holds = is_plausible(answer, config) and self._misses <= _PATIENCE
         fits = overlap(answer.box, box) >= config.agreement
         inside = max(share_inside(answer.box, box), share_inside(box, answer.box)) > config.inside
         same = answer.mask is not None and (fits or inside)
@@ -130,22 +129,11 @@ class Adviser:
         whole = self._with_what_came_in(box, answer, since[0]) if same else box
         grown = whole.size > _GROWN * box.size
         corrects = grown or not same or self._leapt or not self._now.firm or (self._misfit and smaller)
-        self.log = (
-            answer.stamp,
-            *box,
-            self._asked.firm,
-            self._asked.sure,
-            *answer.box,
-            *(answer.mask.bounds() if answer.mask else answer.box),
-            answer.quality,
-            answer.presence,
-            same,
-        )
         confirmations, shift = (max(self.confirmations, 0) * same + 1) * good, _UNIT
         if corrects and (good or (holds and not self._asked.astray)):
-            found = answer._replace(
-                box=whole if grown else blend(box, answer.box, 0.5) if same else answer.box
-            )
+            between = blend(box, answer.box, 0.5)  # the guide's box leaves out what is hidden
+            place = whole if grown else between if same else Box.at(*answer.box.centre, between.w, between.h)
+            found = answer._replace(box=place)
             now = self._move(found, since, as_first=grown, unbroken=not self._misses)
             self._now, self._shift = self._now._replace(box=now, course=now, firm=True), _UNIT
             self._agreed, self.confirmations = (found.box, answer), confirmations
@@ -155,12 +143,10 @@ class Adviser:
         else:
             denied = self._at_box and not self._leapt
             self._agreed, self.confirmations = None, -1 if denied else min(self.confirmations, 0)
-        self.low = (
-            min(self.low + 0.1, 0.0)
+        self.dissent = (
+            max(self.dissent - 0.1, 0.0)
             if good and same
-            else -1.0
-            if not same and not self._leapt
-            else min(self.low, -0.5)
+            else max(self.dissent, 0.5 if same or self._leapt else 1.0)
         )
         self._misfit, self._misses = good and smaller, 0 if good or holds else self._misses + 1
         self._leaked = same and not (fits or smaller or grown)

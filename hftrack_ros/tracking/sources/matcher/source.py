@@ -20,7 +20,6 @@ from hftrack_ros.tracking.sources.matcher.candidates import (
     find_candidates,
 )
 from hftrack_ros.tracking.sources.matcher.carry import Carry
-from hftrack_ros.tracking.sources.matcher.distractors import Distractors
 from hftrack_ros.tracking.sources.matcher.lookalikes import Lookalikes
 from hftrack_ros.tracking.sources.matcher.proposals import is_near
 from hftrack_ros.tracking.sources.matcher.search import Search
@@ -59,7 +58,6 @@ class MatcherSource:
         model = context.passes.model
         self._config, self._factor = config, model.search_factor
         self._templates = Templates(box, context, config.matcher)
-        self._distractors = Distractors(config)
         self._lookalikes = Lookalikes(context.image.kept, box, self._factor, config)
         self._search = Search(self._templates, self._factor, config)
         self._query = np.zeros((1, model.query_width), np.float32)  # the event branch's state
@@ -75,7 +73,6 @@ class MatcherSource:
     ) -> Measuring[list[Measurement]]:
         """This frame's candidates, the likeliest first. It takes one pass or none while all is well."""
         config, moved = self._config, context.observation.camera_motion
-        self._distractors.predict(seconds, context.observation)
         self._lookalikes.predict(moved)
         if self._steady and moved is None:
             self._search.restart()
@@ -102,43 +99,29 @@ class MatcherSource:
         self.score_map = chosen.candidate.score_map
         if self.score_map.query is not None:
             self._query = self.score_map.query
-        rival = max(
-            (each.candidate.score for each in self._weighed if not is_near(each.candidate.box, box)),
-            default=0.0,
-        )
         alone = self._search.only is not None and is_near(box, self._search.only)
-        return chosen.looks._replace(rival=rival, first_score=self._first_score, alone=alone)
+        return chosen.looks._replace(rival=self._rival(box), first_score=self._first_score, alone=alone)
 
     def learn(self, found: Measurement | None, box: Box, sure: bool, context: Context) -> bool:
         """Takes the track's choice and its new box. Says whether it has made a recent template of it."""
-        config, self._score = self._config.matcher, found.quality if found else 0.0
-        chosen = self._chosen(found.box) if found else None
-        others = [each.candidate for each in self._weighed if each is not chosen]
-        self._distractors.update(
-            [each.box for each in others if each.score > 2 * config.least_score], found and box, sure
-        )
-        if chosen is None or not sure or any(each.score > config.carry_beside for each in others):
+        self._score = found.quality if found else 0.0
+        if not (found and sure) or self._rival(found.box) > self._config.matcher.carry_beside:
             self._carry = None
         elif self._carry is None and not self._with_events:
-            self._carry = Carry(context.image.pixels, chosen.candidate)
+            self._carry = Carry(context.image.pixels, self._chosen(found.box).candidate)
         if sure:
             self._search.restart()
         if not (sure and self._stale):
             return False
-        self.renew(box, context)
+        self._renew(box, context)
         self._lookalikes = Lookalikes(context.image.kept, box, self._factor, self._config)
         return True
-
-    def renew(self, box: Box, context: Context) -> None:
-        """Makes this box the recent template."""
-        self._templates.renew(box, context)
-        self._since_try, self._steps_since_try, self._stale = 0.0, 0, False
 
     def catch_up(self, box: Box, contexts: list[Context], as_first: bool) -> Box:
         """Learns a box of the first of these steps, and follows it to the last."""
         if as_first:
             self._templates.restart(box, contexts[0])
-        self.renew(box, contexts[0])
+        self._renew(box, contexts[0])
         for context in contexts[1:]:
             moved = context.observation.camera_motion
             box = box if moved is None else Box.at(*warp(moved, *box.centre), box.w, box.h)
@@ -150,14 +133,17 @@ class MatcherSource:
         self._score, self._carry = 1.0, None
         return box
 
-    def avoid(self, box: Box) -> None:
-        """What is in this box is a distractor."""
-        self._distractors.add(box)
-
-    def disown(self, box: Box, context: Context) -> None:
+    def shun(self, box: Box, context: Context) -> None:
         """What is in this box is not the target, now or later."""
-        self.avoid(box)
         self._templates.shunned = colour.describe(context.image.pixels, box)
+
+    def _renew(self, box: Box, context: Context) -> None:
+        self._templates.renew(box, context)
+        self._since_try, self._steps_since_try, self._stale = 0.0, 0, False
+
+    def _rival(self, box: Box) -> float:
+        candidates = (each.candidate for each in self._weighed)
+        return max((each.score for each in candidates if not is_near(each.box, box)), default=0.0)
 
     def _chosen(self, box: Box) -> _Weighed:
         return max(self._weighed, key=lambda each: overlap(each.candidate.box, box))
@@ -221,52 +207,49 @@ class MatcherSource:
                 )
 
     def _weigh(self, candidate: Candidate) -> Measuring[_Weighed]:
-        config, box, score = self._config, candidate.box, candidate.score
-        leaps = self._trajectory.leaps(box)
-        known = self._distractors.explain(box, self._trajectory.box, self._trajectory.last)
-        looks = Appearance(stranger=known)
-        if not self._context.image.from_events:  # a picture of events has no colours
-            looks, known = yield from self._compare(candidate, leaps, known)
-        cost = config.matcher.distractor_cost * known + config.matcher.colour_weight * looks.colour
+        """The box never leaps to what is faint or a stranger, and hardly to other colours."""
+        config, leaps, presence = self._config, self._trajectory.leaps(candidate.box), 1.0
+        # A picture of events has no colours.
+        looks = (
+            Appearance() if self._context.image.from_events else (yield from self._compare(candidate, leaps))
+        )
         if leaps:
-            cost += config.matcher.leap_colour_weight * max(looks.colour - config.trust.colour_jump, 0.0)
-        # The box never leaps to what is faint, or known to be something else.
-        presence = 0.0 if leaps and (known == 1 or score < config.trust.firm_score) else math.exp(-cost)
-        found = Measurement(self._context.observation.stamp, box, score, presence)
+            jump = max(looks.colour - config.trust.colour_jump, 0.0)
+            possible = candidate.score >= config.trust.firm_score and looks.stranger < 1
+            presence = possible * math.exp(-config.matcher.colour_weight * jump)
+        found = Measurement(self._context.observation.stamp, candidate.box, candidate.score, presence)
         return _Weighed(candidate, found, self._trajectory.likelihood(found), looks)
 
-    def _compare(
-        self, candidate: Candidate, leaps: bool, known: float
-    ) -> Measuring[tuple[Appearance, float]]:
-        """A candidate's looks, and how well it is `known` to be another object."""
-        trust, trajectory, image = self._config.trust, self._trajectory, self._context.image
-        templates, colours = self._templates, colour.describe(image.pixels, candidate.box)
-        distance, resemblance = colour.distance(colours, templates.colours), 0.0
-        first = colour.distance(colours, templates.first_colours)
-        if first > trust.colour_jump and colour.is_grey(
-            image.pixels
-        ):  # the camera may have turned to night mode
-            distance, first = (
-                colour.brightness_distance(colours, each)
-                for each in (templates.colours, templates.first_colours)
-            )
-        doubted = leaps or not trajectory.was_sure
-        if doubted and candidate.score >= trust.firm_score and known < 1:
-            strays = trajectory.strays(candidate.box)
-            if leaps and (
-                templates.shuns(colours)
-                or (strays and (yield from self._lookalikes.stood_there(candidate, templates.encoded)))
-            ):
-                known = 1.0
-            elif strays or trajectory.unsure_time > trust.brief_time:
-                if leaps or self._first_score is not None:
-                    yield from self._lookalikes.find(
-                        colours, colour.sample(image.pixels, candidate.box), templates.encoded
-                    )
-                resemblance = self._lookalikes.resemblance(colours, candidate.score)
-        scene = (
-            colour.distance(image.scene, templates.scene) if doubted or distance > trust.colour_jump else 0.0
+    def _compare(self, candidate: Candidate, leaps: bool) -> Measuring[Appearance]:
+        trust, trajectory, image, templates = (
+            self._config.trust,
+            self._trajectory,
+            self._context.image,
+            self._templates,
         )
+        colours = colour.describe(image.pixels, candidate.box)
+        recent, first = templates.distances(colours, colour.distance)
+        if first > trust.colour_jump and colour.is_grey(image.pixels):  # as a camera is in its night mode
+            recent, first = templates.distances(colours, colour.brightness_distance)
+        doubted, scene, stranger = leaps or not trajectory.was_sure, 0.0, 0.0
+        if doubted and candidate.score >= trust.firm_score:
+            stranger = yield from self._strangeness(candidate, colours, leaps)
+        if doubted or recent > trust.colour_jump:
+            scene = colour.distance(image.scene, templates.scene)
         if not (trajectory.cut and (leaps or trajectory.astray)):  # the light has changed, and not the object
-            distance = max(distance - scene, 0.0)
-        return Appearance(distance, first, scene, max(known, resemblance)), known
+            recent = max(recent - scene, 0.0)
+        return Appearance(recent, first, scene, stranger)
+
+    def _strangeness(self, find: Candidate, colours: np.ndarray, leaps: bool) -> Measuring[float]:
+        """From 0 to 1: how well something that was seen beside the target explains a find."""
+        templates, lookalikes, strays = self._templates, self._lookalikes, self._trajectory.strays(find.box)
+        if leaps and templates.shuns(colours):
+            return 1.0
+        if leaps and strays and (yield from lookalikes.stood_there(find, templates.encoded)):
+            return 1.0
+        if not strays and self._trajectory.unsure_time <= self._config.trust.brief_time:
+            return 0.0
+        if leaps or self._first_score is not None:
+            pixels = colour.sample(self._context.image.pixels, find.box)
+            yield from lookalikes.find(colours, pixels, templates.encoded)
+        return lookalikes.resemblance(colours, find.score)

@@ -1,5 +1,7 @@
 """What a target looks like: the network's templates, and its colours."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from hftrack_ros.core.boxes import Box
@@ -36,6 +38,12 @@ class Templates:
             seen = colour.describe(context.image.pixels, box)
             self.colours = colour.blend(self.colours, seen, self._config.colour_rate)
             self.pixels, self.scene = colour.sample(context.image.pixels, box), context.image.scene
+
+    def distances(
+        self, colours: np.ndarray, measure: Callable[[np.ndarray, np.ndarray], float]
+    ) -> tuple[float, float]:
+        """From the recent colours, and from the first."""
+        return measure(colours, self.colours), measure(colours, self.first_colours)
 
     def shuns(self, colours: np.ndarray) -> bool:
         """Whether these colours are clearly those of the shunned object, and not the target's."""
