@@ -46,6 +46,7 @@ class TrustConfig:
     found_shortfall: float = 0.07  # how far under the usual score a target that turns up elsewhere may be
     probation_time: float = 1.0  # how long such a find must last
     stranger: float = 0.6  # from this much of the cue `stranger`, nothing is learned
+    entry_speed: float = 0.15  # image heights a second by which a target may come in before it is found
     new_scene: float = 0.25  # a change of the whole frame's colours past which every place is elsewhere
     brief_time: float = 0.15  # of the quick means, and of a gap that does not count
     usual_time: float = 1.5  # of the usual score, colours and speed

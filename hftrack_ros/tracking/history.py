@@ -31,6 +31,7 @@ class _Run:
     far: bool = False  # it began away from the target's course, in another scene, or after an exit
     exited: bool = False  # the target had left by the border
     inland: bool = False  # and the run began away from it
+    unreachable: bool = False  # further than the target can have come in meanwhile
     stranger: float = 0.0
     dip: float = 0.0  # the deepest recent fall of the score
 
@@ -81,9 +82,10 @@ class History:
         trouble.gap, trouble.leap = max(trouble.gap, math.log1p(gap)), max(trouble.leap, math.log1p(offset))
         new_scene = trajectory.cut and looks.scene > config.new_scene
         far = (trajectory.strays(box) and not looks.alone) or new_scene or exited
-        inland = exited and box.margin(trajectory.bounds) > box.size
+        depth = exited * (box.margin(trajectory.bounds) - box.size)
+        unreachable = depth > config.entry_speed * min(trajectory.bounds) * trajectory.unsure_time
         self._run, self._trouble, self._weak = (
-            _Run(found=True, far=far, exited=exited, inland=inland),
+            _Run(found=True, far=far, exited=exited, inland=depth > 0, unreachable=unreachable),
             trouble,
             0.0,
         )
@@ -120,7 +122,7 @@ class History:
         )
 
     def is_sure(self, score: float, unsure_time: float, confirmations: int) -> bool:
-        """Whether to learn from the step just seen. The guide has confirmed its object so often, or -1 denied it.
+        """Whether to learn from the step just seen. `confirmations` are the guide's, or -1 after a denial.
 
         Whatever is learned will score well from then on, so a find must first score much as the target did.
         """
@@ -170,11 +172,12 @@ class History:
         run.pace += quick * (math.log1p(2 * speed) - run.pace)
 
     def _suspicion(self) -> float:
-        """A find's resemblance to a look-alike counts the more, the less it comes and moves as the target would."""
+        """Resembling a look-alike counts for more if a find does not come and move as the target would."""
         run = self._run
         settled = run.found and run.seconds > self._config.brief_time
         unlike = max(abs(self._usual.pace - run.pace) - 1.5, 0.0) * settled
-        return min(run.resemblance * (1 + 0.3 * run.far + 2 * (run.inland + unlike)), 1.0)
+        suspicion = run.resemblance * (1 + 0.3 * run.far + 2 * (run.inland + unlike))
+        return 1.0 if run.unreachable else min(suspicion, 1.0)
 
 
 def _share(seconds: float, time: float, count: int) -> float:

@@ -45,6 +45,7 @@ class BlobEngine:
 
     def __init__(self):
         self.scores = dict.fromkeys((RED, TWIN, BLUE), 0.85)
+        self.runner_up = 0.07  # the share of its score that any other thing gets
         self.passes = self.encoded = 0
 
     def encode_template(self, crop, size, voxels):
@@ -62,7 +63,7 @@ class BlobEngine:
                     centre = x + w / 2, y + h / 2
                     seen.append((np.hypot(*np.subtract(centre, 0.5)) - min(w, h), score, (*centre, w, h)))
             for rank, (_, score, box) in enumerate(sorted(seen)):
-                scores[row, rank], boxes[row, rank] = score * (0.07 if rank else 1), box
+                scores[row, rank], boxes[row, rank] = score * (self.runner_up if rank else 1), box
         return Found(scores.reshape(-1, n, n), boxes.reshape(-1, n, n, 4), np.array(queries))
 
 
@@ -119,7 +120,7 @@ class BlobGuide:
         return self._segment(crop, anchors[-1], 3)
 
     def _segment(self, crop, colour, count):
-        found = cv2.dilate((crop == colour).all(2).view(np.uint8), None, iterations=2) > 0  # edges are blurred
+        found = cv2.dilate((crop == colour).all(2).view(np.uint8), None, iterations=2) > 0
         logits = np.where(found, 10, -10).astype("f")
         presence = 8.0 if found.mean() > 0.02 else -5.0
         return Segments(

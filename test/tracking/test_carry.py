@@ -6,9 +6,9 @@ import pytest
 from blobs import BLUE, RED, World, ground, states
 
 from hftrack_ros import Box
+from hftrack_ros.tracking.config import MatcherConfig
 from hftrack_ros.tracking.sources.matcher.candidates import Candidate
 from hftrack_ros.tracking.sources.matcher.carry import Carry
-from hftrack_ros.tracking.config import MatcherConfig
 
 BOX, LEAST = Box(300, 150, 60, 40), MatcherConfig().carry_correlation
 
@@ -47,5 +47,6 @@ def test_a_steady_target_takes_a_pass_in_every_third_frame():
 def test_beside_a_distractor_it_takes_one_in_each():
     things = {RED: (300, 150), BLUE: (335, 150)}
     world = World(things)
+    world.engine.runner_up = 0.2
     world.run(1, things)
     assert world.engine.passes >= 30

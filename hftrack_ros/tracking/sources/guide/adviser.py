@@ -101,7 +101,7 @@ class Adviser:
                 del self._since[1]
 
     def ask(self) -> Look:
-        """After a leap the guide first looks where the target was heading, and then at both places in turn."""
+        """After a leap the guide first looks where the target was heading, then at both places in turn."""
         now = self._asked = self._now
         self._since, self.waited, self._leapt = [now.context.keep()], 0.0, False
         self._at_box = now.firm and (self._agreed is not None or not now.astray or self._misses % 2 == 1)

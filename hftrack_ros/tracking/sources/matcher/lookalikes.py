@@ -65,7 +65,7 @@ class Lookalikes:
                 yield from self._look(place, templates)
 
     def resemblance(self, colours: np.ndarray, score: float) -> float:
-        """From 0 to 1: how much more a find's colours are a look-alike's than the target's. A twin has 0.5."""
+        """From 0 to 1: how much a find's colours are a look-alike's and not the target's. A twin has 0.5."""
         rivals = [each for each in self._known if each.score >= self._config.matcher.lookalike_share * score]
         if not rivals:
             return 0.0

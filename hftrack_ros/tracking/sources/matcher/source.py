@@ -52,7 +52,7 @@ class _Weighed(NamedTuple):
 class MatcherSource:
     """The track calls `measure`, then `review` with its choice, then `learn`."""
 
-    score_map: ScoreMap | None = None  # of the last choice
+    score_map: ScoreMap | None = None  # of the last choice, or else of the likeliest candidate
 
     def __init__(self, box: Box, context: Context, config: TrackingConfig) -> None:
         model = context.passes.model
@@ -91,6 +91,7 @@ class MatcherSource:
             self._carry, self._carried = None, 0.0
             yield from self._follow(request, compares and not with_events and len(request.templates) > 1)
             yield from self._look_around(seconds, request)
+        self.score_map = self._weighed[0].candidate.score_map
         return [each.measurement for each in self._weighed]
 
     def review(self, box: Box) -> Appearance:
