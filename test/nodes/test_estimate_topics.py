@@ -35,7 +35,7 @@ def latest(heard):
 
 def test_estimates_come_between_frames_and_a_bad_sensor_costs_only_what_depends_on_it(rig, frames):
     rig.start("overlay_node")
-    rig.tracker(initial_box=BOX, field_of_view=90, estimate_rate=50, **ALWAYS_TRACKING)
+    rig.tracker(initial_box=BOX, field_of_view=90, estimate_rate=50, tracking_confidence=0, **ALWAYS_TRACKING)
     heard, poses = rig.listen(EstimateArray, "tracker/estimates", 5), rig.listen(PoseStamped, "tracker/pose")
     balls = rig.listen(Marker, "overlay/position")
     (target,) = rig.show(frames[0]).targets
