@@ -27,7 +27,6 @@ class MovingConfig:
     steps: float = 2.5  # how many equal steps in one direction its path must be worth
     parallax: float = 3.0  # times as far as the points around it have drifted apart
     isolation: float = 0.55  # its share of all the change near it
-    whole: float = 0.96  # the share of its recent size that its box must have, before a still event camera
     scene_share: float = 0.25  # what moves as one over this share of the picture is the scene
     memory: float = 8.0  # travel fades with this time constant, so that errors do not add up
     patience: float = 0.3  # for which a patch is kept while nothing changes there

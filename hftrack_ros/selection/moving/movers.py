@@ -15,6 +15,7 @@ from hftrack_ros.selection.moving.patches import MOST_PATCHES, find_patches
 _REACH, _LEAP = 0.6, 4.0  # in its own lengths: how far from its prediction a patch may be, and a new one
 _GROWTH = math.log(2)
 _SHRINKING = 0.98  # in one step, as a thing may that moves away
+_FADED = 1.25  # a box that was more than this much larger held something else too
 
 
 @dataclass
@@ -26,7 +27,7 @@ class Mover:
     steps: int = 0
     unseen: float = 0.0  # seconds
     velocity: complex = 0j
-    fullest: float = 0.0  # the largest size that its box has lately had
+    fullest: Box | None = None  # a recent, larger box, moved along with it
     # Sums over its steps, against the scene
     path: complex = 0j  # of the shifts of its box
     flow: complex = 0j  # of the shifts of its content
@@ -72,7 +73,11 @@ def follow(
             longest = abs(move) + abs(parent.velocity) * seconds + mover.box.size / 10
             shift *= longest / max(abs(shift), longest)
             mover.steps, mover.velocity = parent.steps + 1, parent.blended(shift / seconds)
-            mover.fullest = max(_SHRINKING * parent.fullest, mover.box.size)
+            x, y, w, h = parent.fullest or parent.box
+            if mover.box.size < _SHRINKING * math.sqrt(w * h) < _FADED * mover.box.size:
+                mover.fullest = Box.at(
+                    x + w / 2 + shift.real, y + h / 2 + shift.imag, w * _SHRINKING, h * _SHRINKING
+                )
             mover.path = kept * parent.path + move - scene
             mover.flow = kept * parent.flow + shift - scene
             mover.squares = kept * parent.squares + abs(shift - scene) ** 2

@@ -9,7 +9,7 @@ from hftrack_ros.core.boxes import Box, overlap, share_inside
 
 MOST_PATCHES = 24
 _LEAST_PIXELS = 6
-_TAIL = 0.03  # the share of a patch's weight, at each side, that does not decide its box
+_TAIL = 0.02  # the share of a patch's weight, at each side, that does not decide its box
 
 
 class Patch(NamedTuple):

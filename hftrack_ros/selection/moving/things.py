@@ -28,13 +28,13 @@ def find_things(movers: list[Mover], change: Change, seconds: float, config: Mov
         needed = max(far / 2 if bare and mover.area > far**2 else far, config.own_travel * mover.box.size)
         if (
             travel < needed
-            or (bare and mover.box.size < config.whole * mover.fullest)  # a faint part has just not fired
             or travel**2 < config.steps * mover.squares
             or mover.steps < config.steps + rank  # among many small patches, some line up by chance
             or travel < config.parallax * np.percentile(np.abs(mover.ring), 60)
         ):
             continue
-        box = _with_far_edge(mover.box, [each.box for each in _alongside(mover, seen)], shift)
+        box = (bare and mover.fullest) or mover.box  # faint parts fire in some pictures only
+        box = _with_far_edge(box, [each.box for each in _alongside(mover, seen)], shift)
         if _share(weight, box, far) < config.isolation:
             mover.flow /= 2  # or it would pass in the first picture that happens to allow it
             continue
