@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hftrack_ros.bench.harness import Plan, Section
+from hftrack_ros.bench.harness import Plan, Section, need_guide
 from hftrack_ros.datasets.recorded import nearest
 from hftrack_ros.datasets.tables import read_table
 from hftrack_ros.evaluation.metrics import THRESHOLDS, Errors
@@ -39,39 +39,58 @@ class Clip(NamedTuple):
 
 def measure(plan: Plan) -> Section:
     section = Section("Real events: success, and the labels that say `tracking` on and off the target, in %")
-    if plan.videos is None or not (tables := sorted(plan.videos.glob("**/boxes.csv"))):
+    tables = sorted(plan.videos.glob("**/*boxes.csv")) if plan.videos else []
+    if not tables:
         section.skipped.append("it needs --videos with event recordings, each beside its boxes.csv")
         return section
-    models = {name: Tracker.load(name, "cpu") for name in plan.models or ["hftrack-small"]}
-    for tracker in models.values():
+    guides = ["none"]
+    with section.unless():
+        guides.append(need_guide())
+    models = plan.models or ("hftrack-small",)
+    trackers = {(name, guide): Tracker.load(name, "cpu", guide=guide) for name in models for guide in guides}
+    for tracker in trackers.values():
         tracker.warm_up()
     for table in tables:
-        if not (found := list(clips(table))):
+        if found := list(clips(table)):
+            _add_recording(section, _recording_of(table).name, found, trackers, models[0])
+        else:
             section.skipped.append(f"{table.parent.name}: no events, or no target with labels by time")
-            continue
-        held = [[Target(1, each.boxes[0], 0, State.UNCERTAIN)] * len(each.stamps) for each in found]
-        name = {"recording": table.parent.name, "tracks": len(found)}
-        section.rows.append(
-            {**name, "input": "none: the first box", "success": _score(found, held)["success"]}
-        )
-        began, tracker = time.thread_time(), next(iter(models.values()))
-        runs = [on_events(tracker, each) for each in found]
-        seconds = sum(each.stamps[-1] - each.stamps[0] for each in found) / SECOND
-        load = 100 * (time.thread_time() - began) / seconds
-        section.rows.append(
-            {**name, "input": "events alone", **_score(found, runs), "percent_of_a_core": load}
-        )
-        if not found[0].frames:
-            section.at_least(f"{table.parent.name}: success on events alone", section.rows[-1]["success"], 60)
-        for model, tracker in models.items():
-            runs = [in_the_dark(tracker, each) for each in found]
-            section.rows.append({**name, "input": f"{model}, black frames", **_score(found, runs)})
     return section
+
+
+def _add_recording(
+    section: Section, recording: str, found: list[Clip], trackers: dict[tuple[str, str], Tracker], first: str
+) -> None:
+    """On events alone the model makes no difference, so only the `first` one runs there."""
+    held = [[Target(1, each.boxes[0], 0, State.UNCERTAIN)] * len(each.stamps) for each in found]
+    name = {"recording": recording, "tracks": len(found)}
+    section.add(**name, input="none: the first box", success=_score(found, held)["success"])
+    seconds = sum(each.stamps[-1] - each.stamps[0] for each in found) / SECOND
+    for (model, guide), tracker in trackers.items():
+        if model == first:
+            began = time.process_time()
+            scores = _score(found, [on_events(tracker, each) for each in found])
+            load = 100 * (time.process_time() - began) / seconds
+            section.add(**name, input="events alone", guide=guide, **scores, percent_of_a_core=load)
+            if not found[0].frames:
+                section.at_least(
+                    f"{recording}, guide {guide}: success on events alone", scores["success"], 60
+                )
+        scores = _score(found, [in_the_dark(tracker, each) for each in found])
+        section.add(**name, input=f"{model}, black frames", guide=guide, **scores)
+
+
+def _recording_of(table: Path) -> Path:
+    """The folder of a `boxes.csv`, or the file `NAME.*` beside a `NAME.boxes.csv`."""
+    beside = (
+        table.parent.glob(table.name.removesuffix("boxes.csv") + "*") if table.name != "boxes.csv" else ()
+    )
+    return next((each for each in sorted(beside) if each != table), table.parent)
 
 
 def clips(table: Path) -> Iterator[Clip]:
     """Each id of a label file. Without frames, only its labels that are wholly in view count."""
-    items, labels = list(open_recording(table.parent).read()), read_table(table)
+    items, labels = list(open_recording(_recording_of(table)).read()), read_table(table)
     packets = [each for each in items if isinstance(each, Packet)]
     frames = [each for each in items if isinstance(each, Frame)]
     if not packets or not labels.timed:

@@ -66,3 +66,14 @@ def between(events, start, end):
 def noise(random, start, end, hz, size=SIZE):
     count = random.poisson(hz * size[0] * size[1] * (end - start) / SECOND)
     return Events(*(random.integers(*span, size=count) for span in ((start, end), size[:1], size[1:], (2,))))
+
+
+def with_lamp(events, size, share, hertz):
+    """In each cycle of the lamp, this share of the pixels fires OFF, and then as many ON."""
+    random, half, parts = np.random.default_rng(0), SECOND / hertz / 2, [events]
+    for number, middle in enumerate(np.arange(events.t[0] + half / 2, events.t[-1] - half / 2, half)):
+        y, x = np.divmod(np.flatnonzero(random.random(size[0] * size[1]) < share), size[0])
+        times = middle + half * random.normal(0, 0.14, len(x)).clip(-0.48, 0.48)
+        parts.append(Events(times, x, y, np.full(len(x), number % 2)))
+    both = Events.join(parts)
+    return both[both.t.argsort(kind="stable")]

@@ -28,10 +28,10 @@ def started(*boxes):
 class Run:
     """A track over a scene, from an empty first window."""
 
-    def __init__(self, truth, events, seconds, window=0.01):
+    def __init__(self, truth, events, seconds, window=0.01, first=None):
         self.times = np.arange(1, round(seconds / window) + 1) * window
         stamps = [0, *(round(time * SECOND) for time in self.times)]
-        tracker = started(truth(0))
+        tracker = started(first or truth(0))
         self.targets = [
             tracker.update(None, between(events, start, end), end) for start, end in pairwise(stamps)
         ]
@@ -85,14 +85,15 @@ def test_a_look_alike_that_passes_does_not_take_a_resting_target_along():
 
 def test_a_target_that_leaves_is_lost_until_it_comes_back():
     result = run(1.5, path((0, 140, 60, 24), (0.5, 230, 60, 24), (0.9, 230, 60, 24), (1.5, 120, 60, 24)))
-    assert result.states(0.45, 0.95) == {"lost"}
+    assert "tracking" not in result.states(0.38, 0.95) and result.states(0.5, 0.95) == {"lost"}
     assert result.states(1.25) == {"tracking"}
     assert result.worst(1.25) > 0.6
 
 
 def test_the_next_one_to_leave_by_the_same_way_is_not_the_target():
     truth, behind = (path((0, x, 60, 24), (1.3, x + 230, 60, 24)) for x in (150, 20))
-    assert run(1.3, truth, behind).states(0.4) == {"lost"}
+    result = run(1.3, truth, behind)
+    assert "tracking" not in result.states(0.36) and result.states(0.46) == {"lost"}
 
 
 def test_a_target_is_found_again_beyond_a_wall():
@@ -100,6 +101,20 @@ def test_a_target_is_found_again_beyond_a_wall():
     assert "tracking" not in result.states(0.6, 0.66)
     assert result.states(1.05) == {"tracking"}
     assert result.worst(1.05) > 0.5
+
+
+@pytest.mark.parametrize("drawn", [Box(110, 45, 30, 30), Box(118, 53, 14, 14)], ids=["fitting", "small"])
+def test_a_box_waits_for_its_target_and_takes_the_whole_of_it(drawn):
+    truth = path((0, 25, 60, 36), (1.2, 175, 60, 36))
+    result = Run(truth, record(scene(truth), 1.2), 1.2, first=drawn)
+    assert result.states(0, 0.55) == {"uncertain"} and result.targets[54].box == drawn
+    assert result.states(1.0) == {"tracking"} and result.worst(1.0) > 0.6
+
+
+def test_a_target_that_is_picked_while_it_enters_gets_a_whole_box():
+    truth = path((0, -6, 60, 40), (1.0, 100, 60, 40))
+    result = Run(truth, record(scene(truth), 1.0), 1.0, first=Box(0, 40, 14, 40))
+    assert result.states(0.7) == {"tracking"} and result.worst(0.7) > 0.65
 
 
 def together(seconds, truths, starts, window=SECOND // 100):
@@ -159,7 +174,7 @@ def test_a_target_that_is_gone_from_a_moving_picture_is_lost():
     assert result.states(1.0) == {"lost"}
 
 
-@pytest.mark.parametrize("hz", [0.5, 5, 50])
+@pytest.mark.parametrize("hz", [0.1, 5, 50])
 def test_noise_is_never_tracking(hz):
     truth = path((0, 40, 40, 26), (0.3, 80, 40, 26))
     background = noise(np.random.default_rng(0), 3 * SECOND // 10, SECOND, hz)

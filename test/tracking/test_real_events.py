@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from event_scenes import with_lamp
 
 from hftrack_ros import Tracker
 from hftrack_ros.bench.real_events import Clip, clips, in_the_dark, on_events
@@ -47,7 +48,7 @@ def test_real_noise_is_never_tracking(shared, tracker):
     folder = shared / "data/real_events/avoid_dark"
     for box in (5, 5, 50, 50), (10, 0, 110, 110), (200, 100, 40, 40):
         assert {each.state for each in follow(tracker, folder, box, 10, 550)} == {"uncertain"}
-    after_the_ball = follow(tracker, folder, (8, 60, 62, 62), 668, 1130)[12:]
+    after_the_ball = follow(tracker, folder, (8, 60, 62, 62), 668, 1130)[20:]
     assert {each.state for each in after_the_ball} == {"lost"}
 
 
@@ -70,3 +71,45 @@ def test_the_box_grows_in_black_frames_too(shared, tracker):
     car = next(clips(shared / "data/real_events/remot_inbound/boxes.csv"))
     assert car.boxes[-1, 3] > 1.5 * car.boxes[0, 3]
     assert overlap(in_the_dark(tracker, car)[-1].box, Box(*car.boxes[-1])) > 0.65
+
+
+@pytest.mark.parametrize("guide", ["none", "fast"])
+def test_a_bird_that_flaps_and_approaches_is_followed(shared, guide, request):
+    if guide != "none":
+        request.getfixturevalue("guide_ready")
+    (bird,) = clips(shared / "cases/atis_bird.boxes.csv")
+    bird = bird._replace(stamps=bird.stamps[3:], boxes=np.vstack([(99, 119, 11, 8), bird.boxes[4:]]))
+    targets = on_events(Tracker.load("hftrack-small", "cpu", guide=guide), bird)[1:]
+    overlaps = iou(np.array([each.box for each in targets]), bird.boxes[1:])
+    assert overlaps.min() > 0.1 and np.mean([each.state == "tracking" for each in targets]) > 0.9
+    assert (overlaps[:, None] > np.linspace(0, 1, 21)).mean() >= 0.6
+
+
+def test_a_box_waits_for_the_bat(shared, tracker):
+    targets = follow(tracker, shared / "data/real_events/imx636_bat", (305, 195, 90, 60), 10, 2000)
+    assert {(each.state, each.box) for each in targets[:45]} == {("uncertain", Box(305, 195, 90, 60))}
+    assert np.mean([each.state == "tracking" for each in targets[65:]]) > 0.9
+    assert overlap(targets[-1].box, Box(1190, 5, 85, 70)) > 0.5
+
+
+def test_cars_are_followed_under_a_flickering_lamp(shared, tracker):
+    cars = list(clips(shared / "data/real_events/remot_inbound/boxes.csv"))
+    events = with_lamp(cars[0].events, cars[0].size, 0.2, 100)
+    for car in cars:
+        targets = on_events(tracker, car._replace(events=events))[1:]
+        overlaps = iou(np.array([each.box for each in targets]), car.boxes[1:])
+        assert overlaps.min() > 0.3 and overlaps.mean() > 0.65
+        assert {each.state for each in targets[2:]} == {"tracking"}  # the filter needs two cycles to begin
+
+
+def test_a_car_that_is_picked_by_its_bonnet_as_it_enters_gets_a_whole_box(shared, tracker):
+    """The sensor's top is cut off, so that the car drives into view."""
+    car, top = list(clips(shared / "data/real_events/remot_inbound/boxes.csv"))[3], 110
+    events = car.events[car.events.y >= top]
+    first = int(np.argmax(car.boxes[:, 1] + car.boxes[:, 3] > top + 12))
+    boxes = car.boxes[first:] - (0, top, 0, 0)
+    boxes[0] = boxes[0, 0], 0, boxes[0, 2], boxes[0, 1] + boxes[0, 3]
+    size = car.size[0], car.size[1] - top
+    cut = Clip(Events(events.t, events.x, events.y - top, events.p), size, car.stamps[first:], boxes, [])
+    assert boxes[-1, 3] > 4 * boxes[0, 3]
+    assert overlap(on_events(tracker, cut)[-1].box, Box(*boxes[-1])) > 0.65

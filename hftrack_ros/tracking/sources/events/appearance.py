@@ -45,7 +45,9 @@ class EdgeModel:
         outer, inner = (float(np.average(power, weights=each)) for each in (around, inside))
         escort *= min(2 * outer / (inner + 1e-12), 1)
         evidence = max(likeness / config.likeness, 1.5 - 2 * escort, alone)
-        self.identity += (0.4 if evidence < self.identity else 0.05) * (min(evidence, 1) - self.identity)
+        self.identity += (0.4 if evidence < self.identity or alone else 0.05) * (
+            min(evidence, 1) - self.identity
+        )
         self._lessons += 1
         self._recent = self._recent + max(config.learn_rate, 1 / self._lessons) * (seen - self._recent)
         self.usual += config.learn_rate * (max(fit.correlation, 0.1) - self.usual)

@@ -54,6 +54,15 @@ class EdgePicture:
         blocks = cv2.resize(self._counts, (8, 8), interpolation=cv2.INTER_AREA)
         return bool(blocks.mean() ** 2 > 0.4 * (blocks**2).mean())
 
+    def middle(self, box_cells: int) -> np.ndarray:
+        """Where in the middle box the edges are, in its widths and heights from its centre."""
+        margin = (len(self._counts) - box_cells) // 2 - box_cells // 8
+        dense = np.square(
+            cv2.blur(self._counts, (5, 5))[margin:-margin, margin:-margin]
+        )  # noise counts little
+        places = (np.arange(len(dense)) - (len(dense) - 1) / 2) / box_cells
+        return np.array([dense.sum(0) @ places, dense.sum(1) @ places]) / (dense.sum() + 1e-12)
+
     def outline(self, box_cells: int) -> Box | None:
         """The bounds of the events that hang together with those in the middle, if they end in the picture.
 
@@ -65,7 +74,7 @@ class EdgePicture:
         fired = smooth > 0.2 * usual
         if self._beyond.all() or np.median(smooth[~self._beyond]) > _QUIET * usual:
             return None
-        walls = self._beyond.mean() > 0.5 or not self._beyond[near].any()
+        walls = not self._beyond[near].any()
         labels = cv2.connectedComponents((fired | (self._beyond & walls)).view(np.uint8))[1]
         mask = np.isin(labels, labels[inside]) & (labels > 0)
         if not mask.any() or mask[[0, -1]].any() or mask[:, [0, -1]].any():

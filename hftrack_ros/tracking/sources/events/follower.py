@@ -96,12 +96,14 @@ class EdgeFollower:
     def _start(self, box: Box, stamp: int) -> None:
         self._size, self._gone = np.array(box[2:], float), False
         self._rest(stamp, *box.centre)
-        self._seen, self._course, self._looked = self._motion, self._place, stamp - _STEPS[0]
+        self._seen, self._course = self._motion, self._place
+        self._looked = self._calm = stamp - _STEPS[0]
         self._model: EdgeModel | None = None
         self._extent: np.ndarray | None = None  # of the first outline, as shares of the box
         self._quality: float | None = None
         self._visitor: bool | None = None  # whether what fires at a resting place came from elsewhere
         self._exposure, self._correlation = LONGEST_EXPOSURE, 0.0
+        self._entering = box.margin(self._bounds) < MIN_SIDE  # more of it may come into view
         self._recent.move(self._place.surroundings, stamp)
         self._step()
 
@@ -117,7 +119,10 @@ class EdgeFollower:
     def _step(self) -> None:
         config, stamp, rivals = self._config, self._motion.stamp, self._rivals()
         unseen, before = (stamp - self._seen.stamp) / SECOND, self._looked
-        if unseen < config.hidden_time and any(share > _SAME and ahead for share, ahead in rivals):
+        behind = self.followed > config.coast_time * SECOND and any(
+            share > _SAME and ahead for share, ahead in rivals
+        )
+        if behind and unseen < config.hidden_time:
             return  # it is behind another target, and goes on as it was going
         found, self._looked = self._find(bool(rivals)), stamp
         if found and (self._wakes(found, unseen) if self._resting else self._matches(found)):
@@ -125,7 +130,10 @@ class EdgeFollower:
             return self._take(found, bool(rivals))
         left = not found and not self._resting and self._in_view() < 0.5
         self._gone, self._visitor = self._gone or left, self._visitor if found else None
-        replaced = found and self._model and found.sight.picture.is_busy()
+        # Something that passes leaves a resting target in its place. A camera that goes on turning does not.
+        busy = found and self._model and found.sight.picture.is_busy()
+        self._calm = self._calm if busy else stamp
+        replaced = busy and (self._quality is not None or stamp - self._calm > 5 * config.coast_time * SECOND)
         self._quality = 0.0 if self._gone or replaced else None
         if not self._resting and (left or unseen > config.coast_time):
             self._rest(stamp, self._seen.x, self._seen.y)
@@ -158,7 +166,7 @@ class EdgeFollower:
 
     def _wakes(self, found: _Found, unseen: float) -> bool:
         """A resting target starts from its place. What comes in from one side is a visitor."""
-        config, middle, matches = self._config, found.sight.middle, self._matches(found)
+        config, middle, matches = self._config, found.sight.picture.middle(BOX), self._matches(found)
         if self._gone and self._visitor is None:  # it must come back from beyond the border
             entry = Box.at(*(middle * self._size + self._motion[1:3]), *self._size / 2)
             self._visitor = entry.margin(self._bounds) > 0
@@ -166,39 +174,56 @@ class EdgeFollower:
             first = self._visitor is None or not self._model
             off_centre = max(abs(middle).max() * first, max(map(abs, found.fit[:2])) / BOX * matches)
             self._visitor = bool(self._visitor or off_centre > config.off_centre)
+        # A box that has never held anything has waited for its visitor.
         if self._visitor and not self._model and abs(middle).max() < config.off_centre / 2:
-            self._start(self._whole(found.sight.exposure), self._motion.stamp)  # the box has waited for it
+            self._start(self._whole(found.sight.exposure) or self._place.box, self._motion.stamp)
             return False
         return matches and not self._visitor
 
-    def _whole(self, exposure: int) -> Box:
-        """All of what is in the box, which may be much larger than that."""
-        place, stamp = self._place, self._motion.stamp
-        for zoom in 1, 2, 4:
+    def _whole(self, exposure: int) -> Box | None:
+        """All of what is in the box, which may be much larger than that. None if it does not fire alone."""
+        place, stamp = MovingBox(self._motion, np.full(2, self._size.max())), self._motion.stamp
+        for zoom in 2, 4:
             events = self._recent.gather(place.grid(zoom * WINDOW / BOX), stamp - exposure, stamp)
             picture = EdgePicture(events, place.grid(zoom * WINDOW / BOX, WINDOW), WINDOW, self._bounds)
-            if outline := picture.outline(BOX // zoom):
+            if outline := picture.outline(2 * BOX // zoom):
                 return Box.at(*outline.centre, *(max(side / _EXTENT[1], MIN_SIDE) for side in outline[2:]))
-        return place.box
+        return None
+
+    def _reshape(self, found: _Found, model: EdgeModel, misfit: float) -> np.ndarray:
+        """Changes the size, and returns the target's offset from the prediction."""
+        (sight, planes, fit, outline), config, centre = found, self._config, self._motion[1:3]
+        offset, growth = np.array(fit[:2]) * self._size / BOX, np.clip(fit[2:4], -0.1, 0.1)
+        if self._entering:
+            whole = self._whole(sight.exposure) or self._place.box
+            self._entering = whole.margin(self._bounds) < 0.6 * self._size.max()
+            if whole.w * whole.h > self._size.prod():
+                self._size, self._model = np.array(whole[2:]), EdgeModel(planes, config)
+                return np.subtract(whole.centre, centre)
+        if self._in_view() < 0.97:
+            return offset
+        change = config.size_rate * min((1 - misfit) / model.usual, 1) ** 2 * (2 * growth.mean() + growth) / 3
+        if outline:
+            # The less a target keeps its look, the more its outline counts. It then grows sooner than it
+            # shrinks, since a wing may fire nothing. A large one must grow both ways: an arm is no part of it.
+            extent = np.array(outline[2:]) / self._size
+            self._extent = extent.clip(*_EXTENT) if self._extent is None else self._extent
+            wish = np.log(extent / self._extent).clip(-0.3, 0.3)
+            spurt = 6 * max(wish.min(), 0) + 36 / self._side * wish.clip(0)
+            change += config.outline_rate * (wish + misfit * (spurt - wish))
+            offset += min(max(config.outline_rate, 1.8 * misfit), 1) * (
+                np.subtract(outline.centre, centre) - offset
+            )
+        if not self._resting:
+            self._size = np.clip(self._size * np.exp(change), MIN_SIDE, self._bounds)
+        return offset
 
     def _take(self, found: _Found, crowded: bool) -> None:
         """Corrects the filter and the size. Beside another target the edges mix, and teach nothing."""
         (sight, planes, fit, outline), config, motion = found, self._config, self._motion
         model = self._model = self._model or EdgeModel(planes, config)
-        misfit, whole = 1 - max(fit.correlation, 0), self._in_view() > 0.97 and not crowded
-        offset, growth = np.array(fit[:2]) * self._size / BOX, np.clip(fit[2:4], -0.1, 0.1)
-        change = config.size_rate * min((1 - misfit) / model.usual, 1) ** 2 * (2 * growth.mean() + growth) / 3
-        if outline and whole:
-            # The less a target keeps its look, the more its outline counts. A part of it may fire nothing.
-            extent, loose = np.array(outline[2:]) / self._size, 3 * misfit
-            self._extent = extent.clip(*_EXTENT) if self._extent is None else self._extent
-            wish = np.log(extent / self._extent).clip(-0.3, 0.3)
-            change += config.outline_rate * (wish * (1 - misfit) + 2 * loose * max(wish.min(), 0))
-            offset += min(max(config.outline_rate, loose), 1) * (
-                np.subtract(outline.centre, motion[1:3]) - offset
-            )
-        if whole and not self._resting:
-            self._size = np.clip(self._size * np.exp(change), MIN_SIDE, self._bounds)
+        misfit = 1 - max(fit.correlation, 0)
+        offset = np.array(fit[:2]) * self._size / BOX if crowded else self._reshape(found, model, misfit)
         # A picture shows where the target was at its events' mean time. Long ones share most of their events.
         then, (across, down) = motion.predict(sight.stamp, 0.0), offset.tolist()
         noise = (

@@ -14,7 +14,7 @@ from hftrack_ros.tracking.sources.events.config import EventsConfig
 from hftrack_ros.tracking.sources.events.visibility import Visibility
 
 _FADED = 4  # time constants, after which events no longer show
-Q = dict(gain=0.7, egain=3.0, mode=0)
+_FAINT = 3.0  # the gain of a picture of events alone, which holds few of them
 
 
 class EventPicture:
@@ -41,7 +41,8 @@ class EventPicture:
             self._size = size
             self._restart(observation.image if clear else None)
         if not clear:
-            length = 0.0 if before is None else abs(self._stamp - before) / SECOND / self._fade
+            fade = self._config.frame_fade if self._from_frame else self._config.event_fade
+            length = 0.0 if before is None else abs(self._stamp - before) / SECOND / fade
             self._waiting.append((events, length))
             while sum(each for _, each in self._waiting) - self._waiting[0][1] > _FADED:
                 self._waiting.popleft()
@@ -62,15 +63,13 @@ class EventPicture:
         while self._waiting:
             events, length = self._waiting.popleft()
             self._brightness.add(events, math.exp(-length), config.smoothing, config.leak)
-        image = self._brightness.image(1.0 if self._fade == config.frame_fade else Q["egain"])
+        image = self._brightness.image(1.0 if self._from_frame else _FAINT)
         if frame is None or visibility is Visibility.BLIND:
             return image
         image = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if frame.shape[2:] == (3,) else image
-        return cv2.addWeighted(
-            frame, config.frame_share, image, Q["gain"], 128 * (1 - config.frame_share - Q["gain"])
-        )
+        return cv2.addWeighted(frame, config.frame_share, image, 1 - config.frame_share, 0)
 
     def _restart(self, frame: np.ndarray | None) -> None:
-        self._frame, self._fade = frame, self._config.event_fade if frame is None else self._config.frame_fade
+        self._frame, self._from_frame = frame, frame is not None
         self._brightness: Brightness | None = None
         self._waiting: deque[tuple[Events, float]] = deque()  # each window with its length in time constants

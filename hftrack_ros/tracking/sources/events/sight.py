@@ -39,12 +39,9 @@ class MovingBox(NamedTuple):
 
 
 class Sight(NamedTuple):
-    """Offsets are in the box's widths and heights."""
-
     picture: EdgePicture
     exposure: int
     stamp: int  # the mean time of the events in the box
-    middle: np.ndarray  # their mean offset
 
 
 def look(
@@ -69,5 +66,4 @@ def look(
     ):
         return None
     picture = EdgePicture(events, place.grid(WINDOW / BOX, WINDOW), WINDOW, bounds)
-    middle = np.array([inside.x.mean() + 0.5 - x, inside.y.mean() + 0.5 - y]) / place.size
-    return Sight(picture, exposure, stamp - age, middle)
+    return Sight(picture, exposure, stamp - age)
