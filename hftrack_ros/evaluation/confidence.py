@@ -72,7 +72,7 @@ def collect(
 
 @dataclass(frozen=True)
 class Samples:
-    """A row for each labelled frame in which something was seen."""
+    """A row for each labelled frame in which something was seen, so that the confidence has a say."""
 
     cues: np.ndarray
     on_target: np.ndarray
@@ -81,7 +81,7 @@ class Samples:
 
     @staticmethod
     def of(runs: list[tuple[Run, Protocol]]) -> "Samples":
-        rows = []
+        rows, least = [], Settings().lost_score
         for run, protocol in runs:
             truth, count = run.truth, len(run.targets)
             boxes = protocol.judged(run.result([each.state for each in run.targets]).boxes, truth)
@@ -90,7 +90,7 @@ class Samples:
             rows += [
                 (target.cues, on, 1 / count, run.sequence.video)
                 for target, on, known in zip(run.targets, on_target, labelled, strict=True)
-                if target.cues and known
+                if target.cues and known and target.score >= least
             ]
         cues, *columns = zip(*rows, strict=True) if rows else [()] * 4
         return Samples(np.reshape(cues, (-1, len(Cues._fields))), *map(np.array, columns))

@@ -15,7 +15,7 @@ from hftrack_ros.tracking.cues import SIGNS, Cues
 
 Part = Literal["frames", "found", "events", "guided_frames", "guided_found", "guided_events"]
 
-_RECENT_GAP = 0.5  # the cue `gap` from which a target counts as just found again
+_RECENT_BREAK = 0.5  # the sum of the cues `gap` and `leap` from which a target counts as just found again
 
 
 class Logistic(Strict):
@@ -53,7 +53,7 @@ def part_for(cues: Cues) -> Part:
     """Steady tracking, a target that was just found again and events each have weights of their own."""
     if cues.with_events:
         return "guided_events" if cues.guided else "events"
-    if cues.gap > _RECENT_GAP:
+    if cues.gap + cues.leap > _RECENT_BREAK:
         return "guided_found" if cues.guided else "found"
     return "guided_frames" if cues.guided else "frames"
 

@@ -30,9 +30,8 @@ class MotionConfig:
 
     gate: float = 0.25  # the offset that costs little even when the prediction is sharp
     motion_weight: float = 0.6
-    far_cost: float = 3.0  # of turning up anywhere, at first
-    late_far_cost: float = 0.8  # the same once the target has been missing for a while
-    far_time: float = 0.4  # how long that takes
+    far_cost: float = 3.0  # of turning up anywhere
+    exit_time: float = 0.2  # a target has left if its course reaches the border this soon after it is missed
     leap: float = 0.8  # the offset past which a box has left the object that it was on
 
 

@@ -24,6 +24,7 @@ class Trajectory:
         self._camera_velocity = 0.0, 0.0
         self.cut = False  # the camera's motion has gone unmeasured since the last sure box
         self.has_exited = False  # the course has led out of the image
+        self._leapt = False  # in the step before
         self.astray = False  # the box has leapt away from the course
 
     @property
@@ -51,7 +52,7 @@ class Trajectory:
         around_image = Box(-size, -size, width + 2 * size, height + 2 * size)
         self.course.predict(seconds, None if self.cut else moved, around_image)
         outside = self.course.box.margin(self.bounds) <= 0
-        if self._missing < self._config.far_time / 2 and (self.was_sure or not self.cut):
+        if self._missing < self._config.exit_time and (self.was_sure or not self.cut):
             self.has_exited = outside
         elif not self.cut:  # the camera may have turned after it
             self.has_exited = self.has_exited and outside
@@ -69,11 +70,9 @@ class Trajectory:
         return self.course.offset(box) > self._config.leap
 
     def likelihood(self, found: Measurement) -> float:
-        """A logarithm. The longer the target is missing, the less its place matters."""
-        config, box = self._config, found.box
-        fresh = math.exp(-self._missing / config.far_time)
-        anywhere = config.late_far_cost + fresh * (config.far_cost - config.late_far_cost)
-        cost = min(self.filter.cost(box), self.filter.cost(box, self.last), anywhere)
+        """A logarithm. The target may have gone on, have stopped, have kept its course, or be anywhere."""
+        box = found.box
+        cost = min(self.filter.cost(box), self.filter.cost(box, self.last), self._config.far_cost)
         if not self.was_sure:
             cost = min(cost, self.course.cost(box))
         return math.log(found.quality * found.presence + 1e-9) - cost
@@ -81,9 +80,15 @@ class Trajectory:
     def correct(self, found: Measurement, usual_quality: float, firm: bool) -> None:
         """Takes a measurement. The filter starts again at one that has leapt."""
         config, own, box = self._config, self.filter, found.box
-        if self.leaps(box) and not (self.was_sure and own.offset(box) < 2 * config.leap):
+        leaps = self.leaps(box) and not (self.was_sure and own.offset(box) < 2 * config.leap)
+        if leaps:
             self.astray = self.strays(box)
-            own.restart(box, (0.0, 0.0) if self.astray else self.course.velocity)
+            velocity = (0.0, 0.0) if self.astray else self.course.velocity
+            if self._leapt:  # two leaps in a row are a target that is this fast
+                (x, y), (last_x, last_y) = box.centre, self.last.centre
+                velocity = (x - last_x) / self._seconds, (y - last_y) / self._seconds
+            own.restart(box, velocity)
+        self._leapt = leaps
         roughness = 1 + config.weak_noise * max(1 - found.quality / usual_quality, 0)
         own.correct(box, roughness, config.size_rate * found.quality * firm)
         own.w, own.h = (
@@ -95,7 +100,7 @@ class Trajectory:
 
     def miss(self) -> None:
         """The step had no firm measurement."""
-        self._missing += self._seconds
+        self._missing, self._leapt = self._missing + self._seconds, False
 
     def move(self, box: Box, velocity: tuple[float, float] = (0.0, 0.0)) -> None:
         """The target is at this box, wherever the filter was."""

@@ -31,6 +31,7 @@ class Search:
     def __init__(self, templates: Templates, factor: float, config: TrackingConfig) -> None:
         self._templates, self._factor, self._config = templates, factor, config
         self._budget = _SAVED_PASSES
+        self.lone = False  # the last overview showed just one object, on plain ground
         self.restart()
 
     def restart(self) -> None:
@@ -39,7 +40,6 @@ class Search:
         self._sweep: Sweep | None = None
         self._visits: list[tuple[float, Box]] = []
         self.lead: Box | None = None  # what a wide crop showed, to be seen closely
-        self.only: Box | None = None  # the one object on plain ground, if the last overview showed just one
 
     def earn(self, seconds: float, rate: float) -> None:
         self._budget = min(self._budget + rate * seconds, _SAVED_PASSES)
@@ -93,7 +93,7 @@ class Search:
             return math.log(strength) - 3 * unlike - 0.3 * math.log1p(away)
 
         lone = overview.lone_things()
-        self.only = lone[0] if len(lone) == 1 else None
+        self.lone = len(lone) == 1
         if new := [box for box in lone if is_new(box)]:
             return new[0]
         proposals = [each for each in overview.by_colour(templates.pixels) if is_new(each[0])]

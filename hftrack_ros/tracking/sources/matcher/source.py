@@ -90,6 +90,7 @@ class MatcherSource:
         else:
             self._carry, self._carried = None, 0.0
             yield from self._follow(request, compares and not with_events and len(request.templates) > 1)
+            yield from self._look_before_leaping(request)
             yield from self._look_around(seconds, request)
         self.score_map = self._weighed[0].candidate.score_map
         return [each.measurement for each in self._weighed]
@@ -100,8 +101,9 @@ class MatcherSource:
         self.score_map = chosen.candidate.score_map
         if self.score_map.query is not None:
             self._query = self.score_map.query
-        alone = self._search.only is not None and is_near(box, self._search.only)
-        return chosen.looks._replace(rival=self._rival(box), first_score=self._first_score, alone=alone)
+        return chosen.looks._replace(
+            rival=self._rival(box), first_score=self._first_score, alone=self._search.lone
+        )
 
     def learn(self, found: Measurement | None, box: Box, sure: bool, context: Context) -> bool:
         """Takes the track's choice and its new box. Says whether it has made a recent template of it."""
@@ -112,6 +114,7 @@ class MatcherSource:
             self._carry = Carry(context.image.pixels, self._chosen(found.box).candidate)
         if sure:
             self._search.restart()
+            self._search.lone = False
         if not (sure and self._stale):
             return False
         self._renew(box, context)
@@ -178,6 +181,17 @@ class MatcherSource:
                 return
         yield from self._add(find_candidates((yield request), config.matcher))
 
+    def _look_before_leaping(self, request: SearchRequest) -> Measuring[None]:
+        """After a zoom the target is only a faint candidate, so that gets a pass at its own size."""
+        favourite = max(self._weighed, key=lambda each: each.candidate.score).candidate
+        if not (self._trajectory.was_sure and self._trajectory.leaps(favourite.box)):
+            return
+        for faint in [
+            each.candidate.box for each in self._weighed if not self._trajectory.leaps(each.candidate.box)
+        ][:1]:
+            answer = yield request._replace(region=around(faint, self._factor), hide=favourite.box)
+            yield from self._add(find_candidates(answer, self._config.matcher)[:1])
+
     def _look_around(self, seconds: float, request: SearchRequest) -> Measuring[None]:
         """This frame's share of the search. A firm box that is merely not sure gets a slower one."""
         config, firm, best = self._config.search, self._config.trust.firm_score, self._weighed[0]
@@ -232,13 +246,13 @@ class MatcherSource:
         recent, first = templates.distances(colours, colour.distance)
         if first > trust.colour_jump and colour.is_grey(image.pixels):  # as a camera is in its night mode
             recent, first = templates.distances(colours, colour.brightness_distance)
-        doubted, scene, stranger = leaps or not trajectory.was_sure, 0.0, 0.0
+        doubted, scene, first_scene, stranger = leaps or not trajectory.was_sure, 0.0, 0.0, 0.0
         if doubted and candidate.score >= trust.firm_score:
             stranger = yield from self._strangeness(candidate, colours, leaps)
-        if doubted or recent > trust.colour_jump:
-            scene = colour.distance(image.scene, templates.scene)
+        if doubted or max(recent, first) > trust.colour_jump:
+            scene, first_scene = templates.scene_changes(image.scene)
         if not (trajectory.cut and (leaps or trajectory.astray)):  # the light has changed, and not the object
-            recent = max(recent - scene, 0.0)
+            recent, first = max(recent - scene, 0.0), max(first - first_scene, 0.0)
         return Appearance(recent, first, scene, stranger)
 
     def _strangeness(self, find: Candidate, colours: np.ndarray, leaps: bool) -> Measuring[float]:

@@ -25,7 +25,7 @@ class Templates:
         ] * context.passes.model.templates
         self.encoded = self.first_alone
         self.first_colours = self.colours = colour.describe(context.image.pixels, box)
-        self.scene = context.image.scene  # the colours of the recent look's whole frame
+        self._first_scene = self._scene = context.image.scene  # the colours of each look's whole frame
         self.pixels = colour.sample(context.image.pixels, box)
 
     def renew(self, box: Box, context: Context) -> None:
@@ -37,13 +37,17 @@ class Templates:
         if not context.image.from_events:
             seen = colour.describe(context.image.pixels, box)
             self.colours = colour.blend(self.colours, seen, self._config.colour_rate)
-            self.pixels, self.scene = colour.sample(context.image.pixels, box), context.image.scene
+            self.pixels, self._scene = colour.sample(context.image.pixels, box), context.image.scene
 
     def distances(
         self, colours: np.ndarray, measure: Callable[[np.ndarray, np.ndarray], float]
     ) -> tuple[float, float]:
         """From the recent colours, and from the first."""
         return measure(colours, self.colours), measure(colours, self.first_colours)
+
+    def scene_changes(self, scene: np.ndarray) -> tuple[float, float]:
+        """The same for a whole frame's colours."""
+        return colour.distance(scene, self._scene), colour.distance(scene, self._first_scene)
 
     def shuns(self, colours: np.ndarray) -> bool:
         """Whether these colours are clearly those of the shunned object, and not the target's."""
