@@ -19,7 +19,13 @@ class Verdict(NamedTuple):
 
 
 def judge(
-    last: Verdict, score: float, confidence: float, held: bool, seconds: float, settings: Settings
+    last: Verdict,
+    score: float,
+    confidence: float,
+    held: bool,
+    seconds: float,
+    settings: Settings,
+    events_alone: bool = False,
 ) -> Verdict:
     """The verdict after a step that came `seconds` later. A `held` target could not have been seen."""
     tracked, lost = last.state is State.TRACKING, last.state is State.LOST
@@ -32,7 +38,6 @@ def judge(
     needed = settings.tracking_score if tracked else settings.found_score
     if confidence < settings.tracking_confidence or score < needed:
         return Verdict(State.LOST if lost and confidence < 0.5 else State.UNCERTAIN)
+    confirm_time = min(2 * seconds, _CONFIRM_TIME) if events_alone else _CONFIRM_TIME
     convincing = last.convincing + seconds
-    return Verdict(
-        State.TRACKING if tracked or convincing + TICK >= _CONFIRM_TIME else last.state, convincing
-    )
+    return Verdict(State.TRACKING if tracked or convincing + TICK >= confirm_time else last.state, convincing)

@@ -166,7 +166,8 @@ class Track:
         chance = confidence.of(cues)
         if any(overlap(self.box, each) > _SHARED_OBJECT for each in neighbours):
             chance /= 2  # at most one of the two is right
-        self._verdict = judge(self._verdict, self._score, chance, self._held, self._seconds, settings)
+        alone = self._context.observation.image is None
+        self._verdict = judge(self._verdict, self._score, chance, self._held, self._seconds, settings, alone)
         state, shown = self._verdict.state, self._matcher and self._matcher.score_map
         region, scores = (shown.region, shown.scores) if shown else (None, None)
         mask = None if state is State.LOST else mask

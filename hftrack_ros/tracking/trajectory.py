@@ -62,8 +62,11 @@ class Trajectory:
         self.last, self.box = Box.at(to_x, to_y, self.box.w, self.box.h), self.filter.box
 
     def leaps(self, box: Box) -> bool:
-        """Whether a box is on another object than the last one was."""
-        return min(self.filter.offset(box), self.filter.offset(box, self.last)) > self._config.leap
+        """Whether a box is on another object than the last one was. A fast target is predicted less well."""
+        own = self.filter
+        return min(own.offset(box), own.offset(box, self.last)) > max(
+            self._config.leap, own.offset(self.last) / 2
+        )
 
     def strays(self, box: Box) -> bool:
         """Whether a box is away from where the target was heading when it was last sure."""

@@ -46,10 +46,11 @@ class Overview:
         Against the sky a box is mostly sky, so its colours say more about where it was than what it is.
         """
         config, grey = self._config, cv2.cvtColor(self._small, cv2.COLOR_BGR2GRAY)
-        x, y = (round(place / step) for place, step in zip(self._target.centre, self._step, strict=True))
+        x, y = (place / step for place, step in zip(self._target.centre, self._step, strict=True))
+        x, y = map(round, Box(0, 0, *grey.shape[::-1]).nearest(x, y))
         across, down = (3 * each for each in self._reach)
         ground = grey[max(y - down, 0) : y + down + 1, max(x - across, 0) : x + across + 1]
-        if not ground.size or _detail(ground).mean() > config.plain_detail:
+        if _detail(ground).mean() > config.plain_detail:
             return []
         inner, outer = self._means(cv2.convertScaleAbs(_detail(grey), alpha=8))
         return [
