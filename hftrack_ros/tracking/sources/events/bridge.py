@@ -25,6 +25,9 @@ _FRESH = SECOND // 25  # for which a measurement counts as the latest
 class Bridge:
     """Goes on with a copy of the track's filter, so nothing here changes what the tracker says of a frame."""
 
+    _body: np.ndarray | None  # the box's picture in the last frame
+    _change: np.ndarray | None  # how much each of its cells changes from frame to frame
+
     def __init__(self, target: Target, stamp: int, before: "Bridge | None", config: EventsConfig) -> None:
         self.target, self._config, self._size = target, config, target.box[2:]
         (x, y), (vx, vy) = target.box.centre, target.velocity

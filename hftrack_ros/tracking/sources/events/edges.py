@@ -21,7 +21,8 @@ class EdgePicture:
         self._grid, self._blur = grid, [max(0.8, 0.6 * events.pitch / cell) for cell in grid[2:4]]
         off, on = map(self._smoothed, count_events(events, grid, (cells, cells)))
         self._counts, self._signed = on + off, on - off
-        x, y = (grid[axis] + (np.arange(cells) + 0.5) * grid[axis + 2] for axis in (0, 1))
+        middles = np.arange(cells) + 0.5
+        x, y = grid.left + middles * grid.cell_width, grid.top + middles * grid.cell_height
         self._beyond = ((y < 0) | (y > bounds[1]))[:, None] | (x < 0) | (x > bounds[0])
 
     def planes(self, motion: Motion) -> np.ndarray:

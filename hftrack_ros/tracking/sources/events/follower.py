@@ -38,6 +38,10 @@ class EdgeFollower:
     The target is either moving, and its filter predicts it, or resting: it waits, has stopped, or is gone.
     """
 
+    _motion: Motion
+    _model: EdgeModel | None
+    _extent: np.ndarray | None  # of the first outline, as shares of the box
+
     def __init__(
         self, box: Box, observation: Observation, others: "WeakSet[EdgeFollower]", config: EventsConfig
     ) -> None:
@@ -98,8 +102,7 @@ class EdgeFollower:
         self._rest(stamp, *box.centre)
         self._seen, self._course = self._motion, self._place
         self._looked = self._calm = stamp - _STEPS[0]
-        self._model: EdgeModel | None = None
-        self._extent: np.ndarray | None = None  # of the first outline, as shares of the box
+        self._model = self._extent = None
         self._quality: float | None = None
         self._visitor: bool | None = None  # whether what fires at a resting place came from elsewhere
         self._exposure, self._correlation = LONGEST_EXPOSURE, 0.0

@@ -24,6 +24,9 @@ class EventPicture:
     """
 
     _last: Observation
+    _frame: np.ndarray | None  # that the picture starts from
+    _from_frame: bool
+    _brightness: Brightness | None
 
     def __init__(self, config: EventsConfig) -> None:
         self._config, self._size = config, (0, 0)
@@ -71,5 +74,5 @@ class EventPicture:
 
     def _restart(self, frame: np.ndarray | None) -> None:
         self._frame, self._from_frame = frame, frame is not None
-        self._brightness: Brightness | None = None
+        self._brightness = None
         self._waiting: deque[tuple[Events, float]] = deque()  # each window with its length in time constants

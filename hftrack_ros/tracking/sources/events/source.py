@@ -48,8 +48,9 @@ class EventSource:
     def see(self, observation: Observation, predicted: Box) -> Visibility:
         """How well this step's frame shows the target. Call it first in every step."""
         image = observation.image
-        blind = image is None or self._meter is None
-        self._visibility = Visibility.BLIND if blind else self._meter.see(image, predicted)
+        self._visibility = (
+            self._meter.see(image, predicted) if self._meter and image is not None else Visibility.BLIND
+        )
         if self._visibility is not Visibility.BLIND:
             self._follower = self._edges_seen = None
         return self._visibility

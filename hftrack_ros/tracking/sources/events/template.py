@@ -67,7 +67,7 @@ def _normalise(values: np.ndarray, weights: np.ndarray) -> None:
     for i in range(len(values)):
         values[i] -= mean
         square += weights[i] * values[i] * values[i]
-    factor = np.float32(1 / np.sqrt(max(square, 1e-12)))
+    factor = np.float32(1 / np.sqrt(square + 1e-12))
     for i in range(len(values)):
         values[i] *= factor
 
