@@ -30,7 +30,7 @@ class Reticle:
     def is_possible(self) -> bool:
         """Whether marks have been found, or may still be."""
         stay = np.count_nonzero(self._fixed) >= max(_LEAST_PIXELS, np.count_nonzero(self._first) / 2)
-        return self._marks is not None or (stay and self._frames < _MOST_FRAMES)
+        return self._marks is not None or (bool(stay) and self._frames < _MOST_FRAMES)
 
     def watch(self, image: np.ndarray, camera_motion: np.ndarray | None) -> bool:
         """Takes the next frame. True in the one in which the marks are found."""

@@ -161,7 +161,7 @@ class InputHealth:
             levels[y : y + h, x : x + w] = np.nan
         motion = self._unshown * scale / scale[:, None]
         moved = cv2.warpPerspective(levels, motion, levels.shape[::-1], borderMode=cv2.BORDER_REFLECT)
-        return np.count_nonzero(abs(moved - levels) > 2 * config.change) >= math.sqrt(levels.size)
+        return bool(np.count_nonzero(abs(moved - levels) > 2 * config.change) >= math.sqrt(levels.size))
 
     def _hides_edges(self, events: Events) -> bool:
         """Whether edges move where the frame is exposed well enough to have shown them."""

@@ -35,8 +35,8 @@ class EdgeModel:
     def learn(self, planes: np.ndarray, fit: Fit, alone: bool) -> None:
         """Takes a match that is followed. What fires `alone` is the target, however it has changed."""
         config, share = self._config, BOX / WINDOW
-        seen = cv2.warpAffine(planes, np.array([[1, 0, -fit.dx], [0, 1, -fit.dy]]), (WINDOW, WINDOW))
-        seen = seen / float(np.linalg.norm(seen[_MIDDLE]) + 1e-9)
+        centred = cv2.warpAffine(planes, np.array([[1, 0, -fit.dx], [0, 1, -fit.dy]]), (WINDOW, WINDOW))
+        seen = centred / float(np.linalg.norm(centred[_MIDDLE]) + 1e-9)
         inside, around = bell(WINDOW, WINDOW, 0.55 * share, 6), 1 - bell(WINDOW, WINDOW, 0.6 * share, 12)
         likeness = _correlation(seen[_UNSIGNED], self._lasting[_UNSIGNED], inside)
         # A piece of ground keeps its place among the edges around it. What does not is no background.

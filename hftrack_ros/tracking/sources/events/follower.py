@@ -208,7 +208,7 @@ class EdgeFollower:
         change = config.size_rate * min((1 - misfit) / model.usual, 1) ** 2 * (2 * growth.mean() + growth) / 3
         if outline:
             # The less a target keeps its look, the more its outline counts. It then grows sooner than it
-            # shrinks, since a wing may fire nothing. A large one must grow both ways: an arm is no part of it.
+            # shrinks, as a wing may fire nothing. A large one must grow both ways: an arm is no part of it.
             extent = np.array(outline[2:]) / self._size
             self._extent = extent.clip(*_EXTENT) if self._extent is None else self._extent
             wish = np.log(extent / self._extent).clip(-0.3, 0.3)
