@@ -7,8 +7,8 @@ from blobs import ground
 
 from hftrack_ros.core.boxes import Box, iou, overlap
 from hftrack_ros.core.camera_motion import CameraMotionConfig, Thumbnail, warp
-from hftrack_ros.tracking import colour
 from hftrack_ros.tracking.motion import Motion
+from hftrack_ros.tracking.sources.matcher import colour
 
 CONFIG = CameraMotionConfig()
 
