@@ -40,6 +40,9 @@ class Prediction:
         motion = Motion.start(0, *box.centre, config.position_noise * size, config.first_speed * size)
         self.motion: Motion = motion._replace(vx=velocity[0], vy=velocity[1])
 
+    def add_velocity(self, across: float, down: float) -> None:
+        self.motion = self.motion._replace(vx=self.motion.vx + across, vy=self.motion.vy + down)
+
     def predict(self, seconds: float, camera_motion: np.ndarray | None, limits: Box) -> None:
         """Moves on. The centre stays within `limits`, and slows down once it has coasted for long."""
         config, motion = self._config, self.motion.warped(camera_motion)

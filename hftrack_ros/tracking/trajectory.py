@@ -21,7 +21,7 @@ class Trajectory:
         self.filter = self.course = Prediction(box, config)
         self._missing = 0.0  # seconds without a firm measurement since the last sure box
         self._seconds = 0.0  # of this step
-        self._camera_velocity = 0.0, 0.0
+        self._camera_velocity, self._camera_known = (0.0, 0.0), True
         self.cut = False  # the camera's motion has gone unmeasured since the last sure box
         self.has_exited = False  # the course has led out of the image
         self._leapt = False  # in the step before
@@ -45,9 +45,12 @@ class Trajectory:
     def predict(self, seconds: float, observation: Observation) -> None:
         self._seconds, self.bounds, moved = seconds, observation.bounds, observation.camera_motion
         (width, height), size = self.bounds, self.course.size
-        self.cut = self.course is not self.filter and (self.cut or moved is None)
+        x, y = self.box.centre
+        to_x, to_y = (x, y) if moved is None else warp(moved, x, y)
         if self.course is self.filter:
-            self.course = copy(self.filter)
+            self.course, self.cut = copy(self.filter), False
+        self._note_camera(((to_x - x) / seconds, (to_y - y) / seconds), moved is not None)
+        self.cut = self.cut or moved is None
         self.filter.predict(seconds, moved, Box(0, 0, width, height))
         around_image = Box(-size, -size, width + 2 * size, height + 2 * size)
         self.course.predict(seconds, None if self.cut else moved, around_image)
@@ -56,10 +59,15 @@ class Trajectory:
             self.has_exited = outside
         elif not self.cut:  # the camera may have turned after it
             self.has_exited = self.has_exited and outside
-        x, y = self.box.centre
-        to_x, to_y = (x, y) if moved is None else warp(moved, x, y)
-        self._camera_velocity = (to_x - x) / seconds, (to_y - y) / seconds
         self.last, self.box = Box.at(to_x, to_y, self.box.w, self.box.h), self.filter.box
+
+    def _note_camera(self, velocity: tuple[float, float], known: bool) -> None:
+        """While the camera's motion is unknown the filters include it, so the box moves on as it did."""
+        if known != self._camera_known:
+            change = self._camera_velocity[0] - velocity[0], self._camera_velocity[1] - velocity[1]
+            for each in [self.filter] if self.cut else [self.filter, self.course]:
+                each.add_velocity(*change)
+        self._camera_velocity, self._camera_known = velocity, known
 
     def leaps(self, box: Box) -> bool:
         """Whether a box is on another object than the last one was. A fast target is predicted less well."""
