@@ -71,6 +71,11 @@ class History:
         """Whether the box has come onto an object that the first template has not been tried on."""
         return self._run.first_share is None
 
+    @property
+    def is_like_first(self) -> bool:
+        """Whether the first template alone scores well on the box."""
+        return self._run.score * (self._run.first_share or 0) >= self._config.sure_score
+
     def miss(self, seconds: float) -> None:
         self._weak += seconds
 
@@ -137,8 +142,7 @@ class History:
         if not run.far:
             return same_colours or unsure_time > config.probation_time
         as_good = usual.score - run.slow_score < config.found_shortfall
-        like_first = run.score * (run.first_share or 0) >= config.sure_score
-        return same_colours and as_good and like_first and run.seconds >= config.probation_time
+        return same_colours and as_good and self.is_like_first and run.seconds >= config.probation_time
 
     def confirm(self, seconds: float) -> None:
         """The step just seen was sure. Nothing else changes what is usual, or lets trouble fade."""

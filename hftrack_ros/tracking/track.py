@@ -149,11 +149,10 @@ class Track:
         if self._guide and not self.adviser and self._events and self._events.has_shown:
             self._start_sources(box, None, context)
         elif self.adviser:
-            self.adviser.note(
-                seconds,
-                Moment(context, box, trajectory.course.box, firm, sure, trajectory.astray),
-                self._leapt,
+            moment = Moment(
+                context, box, trajectory.course.box, firm, sure, trajectory.astray, history.is_like_first
             )
+            self.adviser.note(seconds, moment, self._leapt)
 
     def report(self, confidence: Confidence, neighbours: list[Box], settings: Settings) -> Target:
         """`neighbours` are the boxes of other tracks that have a better claim to their object."""

@@ -27,6 +27,7 @@ class Moment(NamedTuple):
     firm: bool = True
     sure: bool = True
     astray: bool = False  # the box has leapt away from the course
+    like_first: bool = True  # the matcher's first template still fits the box
 
 
 class Move(Protocol):
@@ -45,12 +46,12 @@ class Adviser:
         self._now = self._asked = first
         self._since: list[Context] = []  # the steps from the look that is under way to the present
         self._leapt = False  # since that look
-        self._cut_off = _cut_off(first.box, first.context)
+        self._cut_off = _at_border(first.box, first.context, _BORDER)
         self._shift = _UNIT  # where the box should be, in its own widths and heights
         self._at_box = True  # that look is at the track's box, and not at its course
         self._misses = 0  # answers in a row without the target
-        self._leaked = False  # the last answer's box was much larger than the track's
-        self._misfit = False  # the last answer was good, but its box was much smaller
+        self._leaked = False  # the last answer's mask had spread beyond the target
+        self._misfit = False  # the last answer was good, but of another size than the track's box
         self._agreed: tuple[Box, Measurement] | None = None  # the track's box, and the answer that was on it
         if source.prompt and (mask := source.prompt[1]):  # a click's outline shows at once
             self._agreed = first.box, Measurement(first.context.observation.stamp, first.box, 1.0, 1.0, mask)
@@ -119,16 +120,17 @@ class Adviser:
             self._agreed, self.confirmations = (answer.box, answer), 1
             return
         good = answer.quality >= config.good_quality and answer.presence >= config.good_presence
-        # A guide that has just had the target is believed more readily than one that finds it again.
-        holds = is_plausible(answer, config) and self._misses <= _PATIENCE
         fits = overlap(answer.box, box) >= config.agreement
         inside = max(share_inside(answer.box, box), share_inside(box, answer.box)) > config.inside
         same = answer.mask is not None and (fits or inside)
-        # Where the two differ in size, a larger mask has mostly leaked, and a smaller one is mostly right.
-        smaller = not fits and answer.box.size < box.size
+        # A guide that has just had the target is believed more readily than one that finds it again.
+        holds = same and is_plausible(answer, config) and self._misses <= _PATIENCE
         whole = self._with_what_came_in(box, answer, since[0]) if same else box
         grown = whole.size > _GROWN * box.size
-        corrects = grown or not same or self._leapt or not self._now.firm or (self._misfit and smaller)
+        # The matcher tends to settle on a part of the target, and a mask to spread beyond it.
+        leaked = same and not (fits or grown) and answer.box.size > box.size and self._asked.like_first
+        misfit = good and not (fits or leaked)
+        corrects = grown or not same or self._leapt or not self._now.firm or (misfit and self._misfit)
         confirmations, shift = (max(self.confirmations, 0) * same + 1) * good, _UNIT
         if corrects and (good or (holds and not self._asked.astray)):
             between = blend(box, answer.box, 0.5)  # the guide's box leaves out what is hidden
@@ -139,7 +141,7 @@ class Adviser:
             self._agreed, self.confirmations = (found.box, answer), confirmations
         elif same and not self._leapt:
             self._agreed, self.confirmations = (box, answer), confirmations
-            shift = blend(_UNIT, answer.box.moved(box, _UNIT), config.box_share * (good and fits))
+            shift = blend(_UNIT, answer.box.moved(box, _UNIT), config.box_share * (good or holds) * (not leaked))
         else:
             denied = self._at_box and not self._leapt
             self._agreed, self.confirmations = None, -1 if denied else min(self.confirmations, 0)
@@ -148,21 +150,20 @@ class Adviser:
             if good and same
             else max(self.dissent, 0.5 if same or self._leapt else 1.0)
         )
-        self._misfit, self._misses = good and smaller, 0 if good or holds else self._misses + 1
-        self._leaked = same and not (fits or smaller or grown)
+        self._misfit, self._leaked, self._misses = misfit, leaked, 0 if good or holds else self._misses + 1
         self._shift = blend(self._shift, shift, 0.5 if self._age else 1.0)
 
     def _with_what_came_in(self, box: Box, answer: Measurement, context: Context) -> Box:
         """The track's box, with the guide's extent where the border has been hiding a part of the target."""
         across, down = self._cut_off
-        still_across, still_down = _cut_off(answer.box, context)
+        still_across, still_down = _at_border(answer.box, context, answer.box.size)  # the guide takes its time
         self._cut_off = across and still_across, down and still_down
         x, _, w, _ = answer.box if across else box
         _, y, _, h = answer.box if down else box
         return Box(x, y, w, h)
 
 
-def _cut_off(box: Box, context: Context) -> tuple[bool, bool]:
-    """Whether a box touches a side border of the image, and whether it touches the top or the bottom."""
+def _at_border(box: Box, context: Context, margin: float) -> tuple[bool, bool]:
+    """Whether a box is within `margin` of the image's left or right border, and of its top or bottom."""
     width, height = context.observation.bounds
-    return min(box.x, width - box.x - box.w) < _BORDER, min(box.y, height - box.y - box.h) < _BORDER
+    return min(box.x, width - box.x - box.w) < margin, min(box.y, height - box.y - box.h) < margin
