@@ -17,7 +17,7 @@ def run(
         typer.Argument(
             help="Labelled videos that the model was not trained on, as for eval. "
             "FOLDER:clean,absences names their conditions, :centres marks loose boxes, "
-            "and :exits takes a crowd's exits."
+            "and :exits takes a crowd's exits. What is named twice counts twice."
         ),
     ],
     out: Annotated[Path, typer.Option(help="The model with its confidence. It may be the model's own file.")],
@@ -69,7 +69,7 @@ def run(
             text: list(collect(spec, tracks, conditions, advance))
             for text, (tracks, conditions, _) in sets.items()
         }
-    samples = Samples.of([(each, sets[text][2]) for text, own in runs.items() for each in own])
+    samples = Samples.of([(each, sets[text][2]) for text in data for each in runs[text]])
     fitted = fit(samples, start, bool(frames_from))
     if not fit(samples, Confidence(), bool(frames_from)).parts:
         raise HftrackError(

@@ -27,6 +27,7 @@ from hftrack_ros.tracking.state import Verdict, judge
 from hftrack_ros.tracking.target import State, Target
 
 _SHRINKAGE = 0.015  # of each standardised weight towards zero, against a mean log loss
+_LEAST_SPREAD = 0.12  # a cue that hardly varies would otherwise get a huge weight from a few frames
 _ROUNDS, _SWEEPS = 9, 60
 _LEAST_VIDEOS = 3  # with boxes both on and off the target, for a fit to mean anything
 
@@ -105,7 +106,7 @@ def fit(samples: Samples, start: Confidence, events_only: bool = False) -> Confi
     for part in get_args(Part):
         own = samples[belongs == part]
         enough = all(len(set(own.videos[own.on_target == side])) >= _LEAST_VIDEOS for side in (True, False))
-        if enough and (part.endswith("events") or not events_only):
+        if enough and (part.endswith(("events", "edges")) or not events_only):
             parts[part] = _regress(own)
     return Confidence(parts=parts)
 
@@ -117,6 +118,7 @@ def _regress(samples: Samples) -> Logistic:
     spread = np.sqrt(weights @ (samples.cues - mean) ** 2)
     signs = np.array([SIGNS.get(name, 0) for name in Cues._fields])
     used = np.flatnonzero((signs != 0) & (spread > 1e-6))
+    spread = np.maximum(spread, _LEAST_SPREAD)
     inputs = np.column_stack(
         [(samples.cues[:, used] - mean[used]) / spread[used] * signs[used], np.ones(len(on))]
     )

@@ -13,7 +13,9 @@ from hftrack_ros.core.errors import HftrackError
 from hftrack_ros.models.files import SHIPPED, locate, read_confidence
 from hftrack_ros.tracking.cues import SIGNS, Cues
 
-Part = Literal["frames", "found", "events", "guided_frames", "guided_found", "guided_events"]
+Part = Literal[
+    "frames", "found", "events", "edges", "guided_frames", "guided_found", "guided_events", "guided_edges"
+]
 
 _RECENT_BREAK = 0.5  # the sum of the cues `gap` and `leap` from which a target counts as just found again
 
@@ -50,7 +52,9 @@ class Confidence(Strict):
 
 
 def part_for(cues: Cues) -> Part:
-    """Steady tracking, a target that was just found again and events each have weights of their own."""
+    """Steady tracking, a target that was just found again and each use of events have their own weights."""
+    if cues.by_edges:
+        return "guided_edges" if cues.guided else "edges"
     if cues.with_events:
         return "guided_events" if cues.guided else "events"
     if cues.gap + cues.leap > _RECENT_BREAK:

@@ -22,8 +22,9 @@ class Cues(NamedTuple):
     dissent: float = 0.0  # from 0 to 1: how lately the guide has failed to confirm the box
     # These choose the confidence's weights, and have none themselves.
     guided: bool = False  # the guide has answered lately
-    with_events: bool = False  # the box comes from events, or from their picture
+    with_events: bool = False  # the box comes from a picture of events
+    by_edges: bool = False  # or from following their edges, without the matcher
 
 
 # Whether a cue speaks for the box or against it. A fit may ignore a cue, but not turn it round.
-SIGNS = {name: 1 if name in ("score", "first_score", "presence") else -1 for name in Cues._fields[:-2]}
+SIGNS = {name: 1 if name in ("score", "first_score", "presence") else -1 for name in Cues._fields[:-3]}

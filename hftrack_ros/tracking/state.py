@@ -37,7 +37,7 @@ def judge(
         return Verdict(State.LOST if lost else State.UNCERTAIN, unseen=unseen)
     needed = settings.tracking_score if tracked else settings.found_score
     if confidence < settings.tracking_confidence or score < needed:
-        return Verdict(State.LOST if lost and confidence < 0.5 else State.UNCERTAIN)
+        return Verdict(State.LOST if lost and (confidence < 0.5 or score < needed) else State.UNCERTAIN)
     confirm_time = min(2 * seconds, _CONFIRM_TIME) if events_alone else _CONFIRM_TIME
     convincing = last.convincing + seconds
     return Verdict(State.TRACKING if tracked or convincing + TICK >= confirm_time else last.state, convincing)

@@ -126,14 +126,12 @@ class Track:
         if found:
             looks = self._matcher.review(found.box) if self._matcher else Appearance()
             cues = history.see(seconds, found, looks, trajectory)
-            self._cues = cues._replace(with_events=context.image.from_events)
+            self._cues = cues._replace(with_events=context.image.from_events, by_edges=not self._matcher)
             trajectory.correct(found, history.usual_score, firm)
-            advised = self.adviser and self.adviser.is_fresh and not self._leapt
-            sure = history.is_sure(
-                found.quality,
-                trajectory.unsure_time,
-                self.adviser.confirmations if self.adviser and advised else 0,
-            )
+            adviser = self.adviser if self.adviser and self.adviser.is_fresh else None
+            confirmations = adviser.confirmations if adviser and not self._leapt else 0
+            vetoed = adviser is not None and adviser.vetoes
+            sure = not vetoed and history.is_sure(found.quality, trajectory.unsure_time, confirmations)
         elif self._held:
             trajectory.move(self._past[-1][1])
         else:
@@ -149,9 +147,8 @@ class Track:
         if self._guide and not self.adviser and self._events and self._events.has_shown:
             self._start_sources(box, None, context)
         elif self.adviser:
-            moment = Moment(
-                context, box, trajectory.course.box, firm, sure, trajectory.astray, history.is_like_first
-            )
+            astray = trajectory.astray or trajectory.strays(box)
+            moment = Moment(context, box, trajectory.course.box, firm, sure, astray, history.is_like_first)
             self.adviser.note(seconds, moment, self._leapt)
 
     def report(self, confidence: Confidence, neighbours: list[Box], settings: Settings) -> Target:
@@ -163,6 +160,8 @@ class Track:
                 cues = cues._replace(guided=True, presence=adviser.presence, dissent=adviser.dissent)
         self.box = box if self._drawn == self._given else self._drawn.moved(self._given, box)
         chance = confidence.of(cues)
+        if self._score < settings.lost_score:  # the fit knows only steps in which something was seen
+            chance = min(chance, self._score)
         if any(overlap(self.box, each) > _SHARED_OBJECT for each in neighbours):
             chance /= 2  # at most one of the two is right
         alone = self._context.observation.image is None
@@ -223,8 +222,13 @@ class Track:
             self._cues = None  # they were another object's
         if self._leapt and (trajectory.strays(box) or not unbroken):
             self._history.begin_run(box, Appearance(), trajectory)
-        trajectory.move(box, trajectory.course.velocity if self._leapt else trajectory.filter.velocity)
-        if unbroken and not trajectory.astray:
+        if self._leapt:
+            trajectory.move(box, trajectory.course.velocity)
+        elif overlap(box, trajectory.box) > self._config.matcher.apart:
+            trajectory.move(box, trajectory.filter.velocity)
+        else:  # the filter has the velocity of another object
+            trajectory.move(box)
+        if unbroken:
             trajectory.confirm()
         return box
 

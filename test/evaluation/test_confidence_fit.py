@@ -30,7 +30,7 @@ def made_up(count=20_000, **weights):
 
 def test_a_fit_finds_the_weights_but_never_turns_a_cue_round(monkeypatch):
     monkeypatch.setattr("hftrack_ros.evaluation.confidence._SHRINKAGE", 1e-4)  # which biases them on purpose
-    fitted = fit(made_up(score=3, colour=-4, leap=1), Confidence())
+    fitted = fit(made_up(score=3, colour=-4, crowd=1), Confidence())
     assert fitted.parts["frames"].weights == pytest.approx({"score": 3, "colour": -4}, abs=0.35)
     assert list(fitted.parts) == ["frames"]  # there was nothing to fit the others on
 

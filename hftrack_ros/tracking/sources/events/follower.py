@@ -22,6 +22,7 @@ from hftrack_ros.tracking.sources.events.template import Fit
 _STEPS = 2 * MILLISECOND, 20 * MILLISECOND  # the shortest and the longest
 _SEARCH_SIZES, _SEARCH_PERIOD = 5, 40 * MILLISECOND
 _SAME = 0.2  # the IoU from which two boxes are on one thing
+_UNPROVEN = 0.5  # the identity of a find
 _EXTENT = 0.7, 0.9  # the shares of a box that the outline of its target may fill
 
 
@@ -106,7 +107,7 @@ class EdgeFollower:
         self._quality: float | None = None
         self._visitor: bool | None = None  # whether what fires at a resting place came from elsewhere
         self._exposure, self._correlation = LONGEST_EXPOSURE, 0.0
-        self._entering = box.margin(self._bounds) < MIN_SIDE  # more of it may come into view
+        self._entering = box.margin(self._bounds) < MIN_SIDE  # more of it may come into view, or into the box
         self._recent.move(self._place.surroundings, stamp)
         self._step()
 
@@ -126,7 +127,8 @@ class EdgeFollower:
             share > _SAME and ahead for share, ahead in rivals
         )
         if behind and unseen < config.hidden_time:
-            return  # it is behind another target, and goes on as it was going
+            self._correlation = 0.0  # so that it stays behind the other, and goes on as it was going
+            return
         found, self._looked = self._find(bool(rivals)), stamp
         if found and (self._wakes(found, unseen) if self._resting else self._matches(found)):
             self.followed += 0 if self._resting else stamp - before
@@ -170,10 +172,11 @@ class EdgeFollower:
     def _wakes(self, found: _Found, unseen: float) -> bool:
         """A resting target starts from its place. What comes in from one side is a visitor."""
         config, middle, matches = self._config, found.sight.picture.middle(BOX), self._matches(found)
+        waited = not self._gone and unseen > 2 * config.coast_time and not found.sight.picture.is_busy()
         if self._gone and self._visitor is None:  # it must come back from beyond the border
             entry = Box.at(*(middle * self._size + self._motion[1:3]), *self._size / 2)
             self._visitor = entry.margin(self._bounds) > 0
-        elif not self._gone and unseen > 2 * config.coast_time and not found.sight.picture.is_busy():
+        elif waited:
             first = self._visitor is None or not self._model
             off_centre = max(abs(middle).max() * first, max(map(abs, found.fit[:2])) / BOX * matches)
             self._visitor = bool(self._visitor or off_centre > config.off_centre)
@@ -181,6 +184,7 @@ class EdgeFollower:
         if self._visitor and not self._model and abs(middle).max() < config.off_centre / 2:
             self._start(self._whole(found.sight.exposure) or self._place.box, self._motion.stamp)
             return False
+        self._entering |= waited and not self._model
         return matches and not self._visitor
 
     def _whole(self, exposure: int) -> Box | None:
@@ -195,13 +199,14 @@ class EdgeFollower:
 
     def _reshape(self, found: _Found, model: EdgeModel, misfit: float) -> np.ndarray:
         """Changes the size, and returns the target's offset from the prediction."""
-        (sight, planes, fit, outline), config, centre = found, self._config, self._motion[1:3]
+        (sight, _, fit, outline), config, centre = found, self._config, self._motion[1:3]
         offset, growth = np.array(fit[:2]) * self._size / BOX, np.clip(fit[2:4], -0.1, 0.1)
         if self._entering:
             whole = self._whole(sight.exposure) or self._place.box
-            self._entering = whole.margin(self._bounds) < 0.6 * self._size.max()
+            just_begun = self.followed < 2 * config.coast_time * SECOND
+            self._entering = just_begun or whole.margin(self._bounds) < 0.6 * self._size.max()
             if whole.w * whole.h > self._size.prod():
-                self._size, self._model = np.array(whole[2:]), EdgeModel(planes, config)
+                self._size, self._model = np.array(whole[2:]), None
                 return np.subtract(whole.centre, centre)
         if self._in_view() < 0.97:
             return offset
@@ -239,6 +244,8 @@ class EdgeFollower:
         self._motion = self._seen.predict(motion.stamp, 0.0)
         if fit.correlation > 0.95 * model.usual:  # before anything begins to hide it
             self._course = MovingBox(self._seen, self._size)
+        if self.followed and not self._quality and sight.picture.is_busy():  # it may well be the background
+            model.identity = min(model.identity, _UNPROVEN)
         if not crowded:
             model.learn(planes, fit, outline is not None)
         self._resting, self._visitor, self._gone = False, None, self._in_view() < 0.25
@@ -269,5 +276,5 @@ class EdgeFollower:
         elsewhere = on_its_way and not overlap(there.box, MovingBox(self._seen, size).box)
         if (elsewhere or not hidden) and structure(events, there.box) >= EDGES:
             self._motion, self._seen, self._size = there.motion, there.motion, size
-            self._resting, model.identity = False, min(model.identity, 0.5)
+            self._resting, model.identity = False, min(model.identity, _UNPROVEN)
             self._recent.move(there.surroundings, stamp)

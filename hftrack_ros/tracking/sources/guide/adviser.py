@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from hftrack_ros.core.boxes import Box, blend, overlap, share_inside
 from hftrack_ros.core.masks import Mask
 from hftrack_ros.tracking.config import TICK, GuideConfig
@@ -26,7 +28,7 @@ class Moment(NamedTuple):
     course: Box  # where the target was heading when it was last sure
     firm: bool = True
     sure: bool = True
-    astray: bool = False  # the box has leapt away from the course
+    astray: bool = False  # the box has left the course
     like_first: bool = True  # the matcher's first template still fits the box
 
 
@@ -46,7 +48,8 @@ class Adviser:
         self._now = self._asked = first
         self._since: list[Context] = []  # the steps from the look that is under way to the present
         self._leapt = False  # since that look
-        self._cut_off = _at_border(first.box, first.context, _BORDER)
+        self._cut_off = _margins(first.box, first.context) < _BORDER
+        self._growing = False  # the last answer showed more of it. A single one may have leaked
         self._shift = _UNIT  # where the box should be, in its own widths and heights
         self._at_box = True  # that look is at the track's box, and not at its course
         self._misses = 0  # answers in a row without the target
@@ -64,6 +67,11 @@ class Adviser:
     def is_fresh(self) -> bool:
         """Whether the guide has answered lately."""
         return self._age < self._config.stale_time
+
+    @property
+    def vetoes(self) -> bool:
+        """Nothing is learned while the guide misses the target, unless it seems to have lost it for good."""
+        return 0 < self._misses <= self._config.vetoes
 
     @property
     def urgency(self) -> float:
@@ -126,7 +134,8 @@ class Adviser:
         # A guide that has just had the target is believed more readily than one that finds it again.
         holds = same and is_plausible(answer, config) and self._misses <= _PATIENCE
         whole = self._with_what_came_in(box, answer, since[0]) if same else box
-        grown = whole.size > _GROWN * box.size
+        grown, self._growing = self._growing, whole.size > _GROWN * box.size
+        grown &= self._growing
         # The matcher tends to settle on a part of the target, and a mask to spread beyond it.
         leaked = same and not (fits or grown) and answer.box.size > box.size and self._asked.like_first
         misfit = good and not (fits or leaked)
@@ -141,7 +150,9 @@ class Adviser:
             self._agreed, self.confirmations = (found.box, answer), confirmations
         elif same and not self._leapt:
             self._agreed, self.confirmations = (box, answer), confirmations
-            shift = blend(_UNIT, answer.box.moved(box, _UNIT), config.box_share * (good or holds) * (not leaked))
+            shift = blend(
+                _UNIT, answer.box.moved(box, _UNIT), config.box_share * (good or holds) * (not leaked)
+            )
         else:
             denied = self._at_box and not self._leapt
             self._agreed, self.confirmations = None, -1 if denied else min(self.confirmations, 0)
@@ -154,16 +165,16 @@ class Adviser:
         self._shift = blend(self._shift, shift, 0.5 if self._age else 1.0)
 
     def _with_what_came_in(self, box: Box, answer: Measurement, context: Context) -> Box:
-        """The track's box, with the guide's extent where the border has been hiding a part of the target."""
-        across, down = self._cut_off
-        still_across, still_down = _at_border(answer.box, context, answer.box.size)  # the guide takes its time
-        self._cut_off = across and still_across, down and still_down
-        x, _, w, _ = answer.box if across else box
-        _, y, _, h = answer.box if down else box
-        return Box(x, y, w, h)
+        """The track's box, with the guide's edge on each side where the border has hidden a part of it."""
+        left, top, right, bottom = np.where(self._cut_off, _edges(answer.box), _edges(box)).tolist()
+        self._cut_off &= _margins(answer.box, context) < answer.box.size  # the guide takes its time
+        return Box(left, top, right - left, bottom - top)
 
 
-def _at_border(box: Box, context: Context, margin: float) -> tuple[bool, bool]:
-    """Whether a box is within `margin` of the image's left or right border, and of its top or bottom."""
-    width, height = context.observation.bounds
-    return min(box.x, width - box.x - box.w) < margin, min(box.y, height - box.y - box.h) < margin
+def _edges(box: Box) -> np.ndarray:
+    return np.array([box.x, box.y, box.x + box.w, box.y + box.h])
+
+
+def _margins(box: Box, context: Context) -> np.ndarray:
+    """From each edge to the image's border on its side."""
+    return (_edges(box) - (0, 0, *context.observation.bounds)) * (1, 1, -1, -1)
