@@ -65,8 +65,8 @@ class MatcherConfig:
     colour_rate: float = 0.3  # how far the remembered colours move with each
     lookalike_share: float = 0.8  # of a find's score, that something beside the target must have had
     carry_beside: float = 0.1  # a box is not carried beside a candidate that scores more
-    carry_time: float = 0.09  # the network looks again in the frame after this long without it
-    carry_correlation: float = 0.75  # of its pixels, that carrying a box needs
+    carry_time: float = 0.05  # the network looks again in the frame after this long without it
+    carry_correlation: float = 0.8  # of its pixels, that carrying a box needs
 
 
 @dataclass(frozen=True)
@@ -103,6 +103,7 @@ class GuideConfig:
     inside: float = 0.7  # they are still on one object if this share of one lies in the other
     box_share: float = 0.35  # the guide's share in the box where they are the same
     vetoes: int = 30  # answers in a row without the target, for which the track learns nothing
+    probation: int = 10  # good answers in a row, after which a guide that had lost it is believed again
     stale_time: float = 0.7  # after it an answer no longer counts for the confidence
 
 

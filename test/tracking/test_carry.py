@@ -38,10 +38,10 @@ def test_so_does_a_frame_after_a_pause():
     assert world.engine.passes == 2
 
 
-def test_a_steady_target_takes_a_pass_in_every_fourth_frame():
+def test_a_steady_target_takes_a_pass_in_every_third_frame():
     world = World({RED: (100, 150)})
     assert set(states(world.run(2, lambda time: {RED: (100 + 60 * time, 150)}))) == {"t"}
-    assert 15 <= world.engine.passes <= 22
+    assert 20 <= world.engine.passes <= 30
 
 
 def test_beside_a_distractor_it_takes_one_in_each():

@@ -53,12 +53,13 @@ class Adviser:
         self._shift = _UNIT  # where the box should be, in its own widths and heights
         self._at_box = True  # that look is at the track's box, and not at its course
         self._misses = 0  # answers in a row without the target
+        self._unbroken = True  # once it has lost the target, the guide readily takes a stranger for it
         self._leaked = False  # the last answer's mask had spread beyond the target
         self._misfit = False  # the last answer was good, but of another size than the track's box
         self._agreed: tuple[Box, Measurement] | None = None  # the track's box, and the answer that was on it
         if source.prompt and (mask := source.prompt[1]):  # a click's outline shows at once
             self._agreed = first.box, Measurement(first.context.observation.stamp, first.box, 1.0, 1.0, mask)
-        self.confirmations = 0  # good answers in a row on the track's object; -1 after a denial
+        self._confirmations = 0  # good answers in a row on the track's object; -1 after a denial
         self.waited = 0.0  # seconds since the last look began
         self._age = math.inf  # the same for the look that was last answered
         self.dissent = 0.0  # from 0 to 1: how lately it has failed to confirm the box
@@ -67,6 +68,11 @@ class Adviser:
     def is_fresh(self) -> bool:
         """Whether the guide has answered lately."""
         return self._age < self._config.stale_time
+
+    @property
+    def confirmations(self) -> int:
+        """Good answers in a row that vouch for the track's object, or -1 after a denial."""
+        return self._confirmations if self._unbroken else min(self._confirmations, 0)
 
     @property
     def vetoes(self) -> bool:
@@ -78,7 +84,7 @@ class Adviser:
         """How overdue a look is. It is due from 1 on."""
         if self.source.prompt:
             return math.inf
-        well = self._now.sure and self.confirmations > 0
+        well = self._now.sure and self._confirmations > 0
         calm = well or self._misses > _PATIENCE
         return (self.waited + TICK) / (self._config.rest if calm else self._config.lag / 2)
 
@@ -102,7 +108,7 @@ class Adviser:
     def note(self, seconds: float, moment: Moment, leapt: bool) -> None:
         self._now, self.waited, self._age = moment, self.waited + seconds, self._age + seconds
         if leapt:
-            self._agreed, self.confirmations, self._shift, self._leapt = None, 0, _UNIT, True
+            self._agreed, self._confirmations, self._shift, self._leapt = None, 0, _UNIT, True
             self._misses = min(self._misses, 1)
         if self._since:
             self._since.append(moment.context.keep())
@@ -125,7 +131,7 @@ class Adviser:
         config, box, since = self._config, self._asked.box, self._since
         self._since, self._age = [], self.waited
         if answer.presence == 1:  # the user's own box, perhaps of an earlier step
-            self._agreed, self.confirmations = (answer.box, answer), 1
+            self._agreed, self._confirmations = (answer.box, answer), 1
             return
         good = answer.quality >= config.good_quality and answer.presence >= config.good_presence
         fits = overlap(answer.box, box) >= config.agreement
@@ -140,28 +146,31 @@ class Adviser:
         leaked = same and not (fits or grown) and answer.box.size > box.size and self._asked.like_first
         misfit = good and not (fits or leaked)
         corrects = grown or not same or self._leapt or not self._now.firm or (misfit and self._misfit)
-        confirmations, shift = (max(self.confirmations, 0) * same + 1) * good, _UNIT
-        if corrects and (good or (holds and not self._asked.astray)):
+        confirmations, shift = (max(self._confirmations, 0) * same + 1) * good, _UNIT
+        believed = good or (holds and not self._asked.astray)
+        if corrects and believed and (self._unbroken or not self._leapt):
             between = blend(box, answer.box, 0.5)  # the guide's box leaves out what is hidden
             place = whole if grown else between if same else Box.at(*answer.box.centre, between.w, between.h)
             found = answer._replace(box=place)
-            now = self._move(found, since, as_first=grown, unbroken=not self._misses)
+            now = self._move(found, since, as_first=grown, unbroken=self._unbroken and not self._misses)
             self._now, self._shift = self._now._replace(box=now, course=now, firm=True), _UNIT
-            self._agreed, self.confirmations = (found.box, answer), confirmations
+            self._agreed, self._confirmations = (found.box, answer), confirmations
         elif same and not self._leapt:
-            self._agreed, self.confirmations = (box, answer), confirmations
+            self._agreed, self._confirmations = (box, answer), confirmations
             shift = blend(
                 _UNIT, answer.box.moved(box, _UNIT), config.box_share * (good or holds) * (not leaked)
             )
         else:
             denied = self._at_box and not self._leapt
-            self._agreed, self.confirmations = None, -1 if denied else min(self.confirmations, 0)
+            self._agreed, self._confirmations = None, -1 if denied else min(self._confirmations, 0)
         self.dissent = (
             max(self.dissent - 0.1, 0.0)
             if good and same
             else max(self.dissent, 0.5 if same or self._leapt else 1.0)
         )
         self._misfit, self._leaked, self._misses = misfit, leaked, 0 if good or holds else self._misses + 1
+        regained = self._confirmations >= (1 if self._asked.sure else config.probation)
+        self._unbroken = self._misses <= 1 and (self._unbroken or regained)
         self._shift = blend(self._shift, shift, 0.5 if self._age else 1.0)
 
     def _with_what_came_in(self, box: Box, answer: Measurement, context: Context) -> Box:
