@@ -29,6 +29,7 @@ class _Run:
     first_share: float | None = None  # the first template's score over that of both, once it has been tried
     found: bool = False  # the run began after a gap or a leap, and has not been sure since
     far: bool = False  # it began away from the target's course, in another scene, or after an exit
+    cut: bool = False  # the camera's motion since the last sure step is unknown
     exited: bool = False  # the target had left by the border
     inland: bool = False  # and the run began away from it
     unreachable: bool = False  # further than the target can have come in meanwhile
@@ -89,11 +90,10 @@ class History:
         far = (trajectory.strays(box) and not looks.alone) or new_scene or exited
         depth = exited * (box.margin(trajectory.bounds) - box.size)
         unreachable = depth > config.entry_speed * min(trajectory.bounds) * trajectory.unsure_time
-        self._run, self._trouble, self._weak = (
-            _Run(found=True, far=far, exited=exited, inland=depth > 0, unreachable=unreachable),
-            trouble,
-            0.0,
+        self._run = _Run(
+            found=True, far=far, cut=trajectory.cut, exited=exited, inland=depth > 0, unreachable=unreachable
         )
+        self._trouble, self._weak = trouble, 0.0
 
     def see(self, seconds: float, found: Measurement, looks: Appearance, trajectory: Trajectory) -> Cues:
         """Takes a step's measurement, before the trajectory does."""
@@ -136,7 +136,7 @@ class History:
             return False
         if run.found and (run.seconds < config.brief_time or confirmations < 0):
             return False
-        if confirmations > run.far:
+        if confirmations > run.far and not (run.far and run.cut):  # another scene may have a twin
             return True
         same_colours = run.colour - usual.colour < config.colour_jump
         if not run.far:

@@ -228,7 +228,7 @@ class Track:
             trajectory.move(box, trajectory.filter.velocity)
         else:  # the filter has the velocity of another object
             trajectory.move(box)
-        if unbroken:
+        if unbroken and not (trajectory.cut and trajectory.astray):
             trajectory.confirm()
         return box
 
