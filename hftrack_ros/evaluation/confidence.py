@@ -103,7 +103,9 @@ class Samples:
 def fit(samples: Samples, start: Confidence, events_only: bool = False) -> Confidence:
     """Each part is fitted where the samples allow it, and otherwise stays as in `start`."""
     belongs, parts = np.array([part_for(Cues(*row)) for row in samples.cues.tolist()], str), dict(start.parts)
-    for part in get_args(Part):
+    # In runs with the guide, the few steps before its first answer must not replace the fit without it.
+    guided = any(part.startswith("guided") for part in belongs)
+    for part in (each for each in get_args(Part) if each.startswith("guided") == guided):
         own = samples[belongs == part]
         enough = all(len(set(own.videos[own.on_target == side])) >= _LEAST_VIDEOS for side in (True, False))
         if enough and (part.endswith(("events", "edges")) or not events_only):

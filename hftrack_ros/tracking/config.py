@@ -103,7 +103,7 @@ class GuideConfig:
     inside: float = 0.7  # they are still on one object if this share of one lies in the other
     box_share: float = 0.35  # the guide's share in the box where they are the same
     vetoes: int = 30  # answers in a row without the target, for which the track learns nothing
-    probation: int = 10  # good answers in a row, after which a guide that had lost it is believed again
+    probation: int = 5  # good answers in a row, after which a guide that had lost it is believed again
     stale_time: float = 0.7  # after it an answer no longer counts for the confidence
 
 

@@ -35,6 +35,12 @@ def test_a_fit_finds_the_weights_but_never_turns_a_cue_round(monkeypatch):
     assert list(fitted.parts) == ["frames"]  # there was nothing to fit the others on
 
 
+def test_a_fit_with_the_guide_leaves_the_parts_without_it_alone():
+    samples = made_up(3000, score=3)
+    samples.cues[100:, Cues._fields.index("guided")] = 1
+    assert list(fit(samples, Confidence()).parts) == ["guided_frames"]
+
+
 def test_a_videos_own_labels_have_no_say_in_its_fold():
     samples = made_up(3000, score=3)
     flipped = Samples(

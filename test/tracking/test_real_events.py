@@ -54,8 +54,8 @@ def test_real_noise_is_never_tracking(shared, tracker):
 
 def test_a_mug_that_is_put_down_is_held_while_a_hand_and_a_pen_pass(shared, tracker):
     targets = follow(tracker, shared / "data/real_events/dvs128_long", (52, 26, 42, 54), 6230, 10000)
-    assert {each.state for each in targets[100:]} == {"uncertain"}
-    assert overlap(targets[-1].box, Box(44, 25, 45, 54)) > 0.6
+    assert {each.state for each in targets[110:]} == {"uncertain"}  # the hand has let go by then
+    assert all(overlap(each.box, Box(44, 25, 45, 54)) > 0.6 for each in targets[100:])
 
 
 @pytest.mark.parametrize("name", ["avoid_frames", "esl_camerashake", "ledvdi_rotate"])
