@@ -109,7 +109,7 @@ def test_a_target_that_wraps_round_a_panorama_is_taken_up_again():
     overlaps, tracking = track(
         scene(thing(), (380 + 5 * index + 22) % WIDTH - 22, 100) for index in range(60)
     )
-    assert (tracking & (overlaps > 0.5))[-15:].all()
+    assert (tracking & (overlaps > 0.5))[20 + 30 :].all()  # from a second after it has wrapped
 
 
 def test_a_target_that_leaves_and_returns_is_confirmed_within_a_second(guide):
