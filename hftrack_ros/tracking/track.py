@@ -130,7 +130,8 @@ class Track:
             trajectory.correct(found, history.usual_score, firm)
             adviser = self.adviser if self.adviser and self.adviser.is_fresh else None
             confirmations = adviser.confirmations if adviser and not self._leapt else 0
-            vetoed = adviser is not None and adviser.vetoes
+            # The guide often misses a target in a picture of events, where the matcher must keep learning.
+            vetoed = adviser is not None and adviser.vetoes and not context.image.from_events
             sure = not vetoed and history.is_sure(found.quality, trajectory.unsure_time, confirmations)
         elif self._held:
             trajectory.move(self._past[-1][1])
