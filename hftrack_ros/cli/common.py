@@ -1,7 +1,7 @@
 """What several commands share: arguments, and the progress bar."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -49,6 +49,6 @@ def progress_bar(label: str, frames: int | None, hidden: bool = False) -> Iterat
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    quiet = hidden or not console.is_terminal
-    with Progress(console=console, transient=True, redirect_stdout=False, disable=quiet) as bar:
+    bar = Progress(console=console, transient=True, redirect_stdout=False)
+    with bar if console.is_terminal and not hidden else nullcontext():
         yield partial(bar.advance, bar.add_task(label, total=frames))
