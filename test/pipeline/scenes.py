@@ -22,8 +22,11 @@ def swinging(stamp):
 
 
 def picture(box):
+    """OpenCV's own BORDER_TRANSPARENT would draw other edges in other releases."""
     shift = np.array([[1, 0, box[0]], [0, 1, box[1]]], float)
-    return cv2.warpAffine(_THING, shift, SIZE, _WALL.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+    x, y = (np.arange(length) - start + 1 / 64 for length, start in zip(SIZE, box[:2], strict=True))
+    covered = np.outer((y >= 0) & (y < SIDE), (x >= 0) & (x < SIDE))
+    return np.where(covered, cv2.warpAffine(_THING, shift, SIZE, borderMode=cv2.BORDER_REPLICATE), _WALL)
 
 
 def record(milliseconds, path=swinging, sensor=None):
