@@ -32,6 +32,7 @@ class MotionConfig:
     motion_weight: float = 0.6
     far_cost: float = 3.0  # of turning up anywhere
     exit_time: float = 0.2  # a target has left if its course reaches the border this soon after it is missed
+    border_time: float = 3.0  # for this long at the border, a target's look is not learned
     leap: float = 0.8  # the offset past which a box has left the object that it was on
 
 

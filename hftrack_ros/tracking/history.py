@@ -56,6 +56,7 @@ class History:
         self._run, self._trouble = _Run(first_share=1.0, seconds=1.0), _Trouble()
         self._usual, self._sure_trouble = _Run(steps=2, score=_USUAL_SCORE), _Trouble()
         self._weak = 0.0  # seconds since the last firm measurement
+        self._left: _Run | None = None  # the sure run that the box has leapt from
 
     @property
     def usual_score(self) -> float:
@@ -98,7 +99,11 @@ class History:
     def see(self, seconds: float, found: Measurement, looks: Appearance, trajectory: Trajectory) -> Cues:
         """Takes a step's measurement, before the trajectory does."""
         config, firm = self._config, found.quality >= self._config.firm_score
-        if trajectory.leaps(found.box) or (firm and self._weak > config.brief_time):
+        if self._left and trajectory.unsure_time <= config.brief_time and not trajectory.strays(found.box):
+            # One corrupt frame can throw the box off, and what it landed on says nothing of the target.
+            self._run, self._trouble, self._left = self._left, replace(self._sure_trouble), None
+        elif trajectory.leaps(found.box) or (firm and self._weak > config.brief_time):
+            self._left = self._run if trajectory.was_sure else self._left
             self.begin_run(found.box, looks, trajectory)
         self._weak = 0.0 if firm else self._weak + seconds
         self._average(
@@ -153,6 +158,7 @@ class History:
         faded = kept * gap, kept * leap, kept**0.25 * exit, kept * crossing, kept * crowd
         self._trouble, self._sure_trouble = _Trouble(*faded), _Trouble(*faded)
         run.found = run.far = run.exited = run.inland = False
+        self._left = None
         usual.steps += 1
         share = _share(seconds, config.usual_time, usual.steps)
         usual.score += share * (run.score - usual.score)

@@ -143,13 +143,16 @@ class Track:
             history.confirm(seconds)
         box = trajectory.box
         self._past.append((self.stamp, box))
-        if self._matcher and self._matcher.learn(found, box, sure, context) and self._events:
+        # Without the guide, a template of the whole target would match more strangers once it has left.
+        whole = not (self.adviser and trajectory.is_crossing_border)
+        if self._matcher and self._matcher.learn(found, box, sure, whole, context) and self._events:
             self._events.learn(context.observation, box)
         if self._guide and not self.adviser and self._events and self._events.has_shown:
             self._start_sources(box, None, context)
         elif self.adviser:
             astray = trajectory.astray or trajectory.strays(box)
-            moment = Moment(context, box, trajectory.course.box, firm, sure, astray, history.is_like_first)
+            course = trajectory.course.box
+            moment = Moment(context, box, course, firm, sure, astray, history.is_like_first, whole)
             self.adviser.note(seconds, moment, self._leapt)
 
     def report(self, confidence: Confidence, neighbours: list[Box], settings: Settings) -> Target:

@@ -11,6 +11,8 @@ from hftrack_ros.tracking.measurement import Measurement, Observation
 from hftrack_ros.tracking.motion import Motion
 from hftrack_ros.tracking.prediction import Prediction
 
+BORDER = 2.0  # pixels from it within which the image may cut an object off
+
 
 class Trajectory:
     """One filter follows the box. While that is not sure, a copy of it coasts on from the last sure box."""
@@ -24,6 +26,7 @@ class Trajectory:
         self._camera_velocity, self._camera_known = (0.0, 0.0), True
         self.cut = False  # the camera's motion has gone unmeasured since the last sure box
         self.has_exited = False  # the course has led out of the image
+        self._at_border = math.inf  # seconds since the box was last clear of it
         self._leapt = False  # in the step before
         self.astray = False  # the box has leapt away from the course
 
@@ -36,6 +39,11 @@ class Trajectory:
     def was_sure(self) -> bool:
         """Whether the box of the step before was sure."""
         return self.unsure_time <= self._seconds + TICK
+
+    @property
+    def is_crossing_border(self) -> bool:
+        """Whether the box may hold only a sliver of the target. One that stays at the border does not."""
+        return 0 < self._at_border < self._config.border_time
 
     def motion(self, stamp: int, box: Box) -> Motion:
         """The filter in the image, with the camera's own motion."""
@@ -106,6 +114,7 @@ class Trajectory:
             max(min(side, most), MIN_SIDE) for side, most in zip((own.w, own.h), self.bounds, strict=True)
         )
         self.box = Box.at(*Box(0, 0, *self.bounds).nearest(*box.centre), own.w, own.h)
+        self._at_border = self._at_border + self._seconds if box.margin(self.bounds) < BORDER else 0.0
         if not firm:
             self.miss()
 

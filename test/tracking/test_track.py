@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from blobs import BLUE, GROUND, RED, TWIN, World, box_at, draw, ground, is_on, states
+from blobs import BLUE, GROUND, RED, TWIN, BlobGuide, World, box_at, draw, ground, is_on, states
 
 from hftrack_ros import HftrackError, Settings, State
 from hftrack_ros.tracking.sources.matcher.sweep import Sweep
@@ -65,6 +65,25 @@ def test_a_vanished_target_is_doubted_then_lost_and_teaches_nothing(world):
     assert is_on(gone[-1], HOME) and gone[-1].velocity == (0, 0)
     assert world.engine.encoded == encoded
     assert world.engine.passes - passes <= 120 + 4 * 60 + 6  # one a frame, and the search's budget
+
+
+def test_with_a_guide_nothing_is_learned_at_the_border_until_the_target_has_stayed_there():
+    def scene(time):
+        return {RED: (max(60 - 90 * time, 15), 150)}
+
+    world = World(scene(0), guide=BlobGuide())
+    world.run(0.6, scene)
+    encoded = world.engine.encoded
+    assert set(states(world.run(2.5, scene))) == {"t"} and world.engine.encoded == encoded
+    world.run(1, scene)
+    assert world.engine.encoded > encoded
+
+
+@pytest.mark.parametrize("x", [330, 350])
+def test_what_the_box_landed_on_in_one_corrupt_frame_is_not_held_against_the_target(world, x):
+    assert is_on(world.step({TWIN: (x, 150)})[0], (x, 150))
+    back = world.run(0.2, {RED: HOME})
+    assert states(back) == "t" * 6 and all(is_on(each, HOME) and each.cues.leap == 0 for each in back)
 
 
 def test_one_good_frame_does_not_bring_it_back(world):

@@ -11,10 +11,10 @@ from hftrack_ros.tracking.config import TICK, GuideConfig
 from hftrack_ros.tracking.context import Context
 from hftrack_ros.tracking.measurement import Measurement
 from hftrack_ros.tracking.sources.guide.source import GuideSource, Look, is_plausible
+from hftrack_ros.tracking.trajectory import BORDER
 
 _CATCH_UP_STEPS = 4  # that are kept while an answer is awaited
 _PATIENCE = 4  # answers in a row without the target, after which the guide looks less often
-_BORDER = 2.0  # pixels from it within which the image may cut an object off
 _GROWN = 1.1  # how much larger the guide must then see the object, for that to become its first look
 _SUREST = 0.998  # no presence counts for more
 _UNIT = Box(0, 0, 1, 1)
@@ -30,6 +30,7 @@ class Moment(NamedTuple):
     sure: bool = True
     astray: bool = False  # the box has left the course
     like_first: bool = True  # the matcher's first template still fits the box
+    whole: bool = True  # the target is not crossing the border
 
 
 class Move(Protocol):
@@ -48,7 +49,7 @@ class Adviser:
         self._now = self._asked = first
         self._since: list[Context] = []  # the steps from the look that is under way to the present
         self._leapt = False  # since that look
-        self._cut_off = _margins(first.box, first.context) < _BORDER
+        self._cut_off = _margins(first.box, first.context) < BORDER
         self._growing = False  # the last answer showed more of it. A single one may have leaked
         self._shift = _UNIT  # where the box should be, in its own widths and heights
         self._at_box = True  # that look is at the track's box, and not at its course
@@ -120,11 +121,9 @@ class Adviser:
         now = self._asked = self._now
         self._since, self.waited, self._leapt = [now.context.keep()], 0.0, False
         self._at_box = now.firm and (self._agreed is not None or not now.astray or self._misses % 2 == 1)
-        stamp, keeps_last = (
-            now.context.observation.stamp,
-            now.sure and self._agreed is not None and not self._leaked,
-        )
-        return Look(now.context.image.kept, stamp, now.box if self._at_box else now.course, keeps_last)
+        keeps_last = now.sure and now.whole and self._agreed is not None and not self._leaked
+        box = now.box if self._at_box else now.course
+        return Look(now.context.image.kept, now.context.observation.stamp, box, keeps_last)
 
     def take(self, answer: Measurement) -> None:
         """Confirms the track's object, denies it, or moves the track."""
@@ -149,7 +148,9 @@ class Adviser:
         confirmations, shift = (max(self._confirmations, 0) * same + 1) * good, _UNIT
         believed = good or (holds and not self._asked.astray)
         if corrects and believed and (self._unbroken or not self._leapt):
-            between = blend(box, answer.box, 0.5)  # the guide's box leaves out what is hidden
+            # The guide's box leaves out what is hidden. At the border that may be nearly all.
+            cut_off = _margins(answer.box, since[0]).min() < BORDER
+            between = blend(box, Box.at(*answer.box.centre, box.w, box.h) if cut_off else answer.box, 0.5)
             place = whole if grown else between if same else Box.at(*answer.box.centre, between.w, between.h)
             found = answer._replace(box=place)
             now = self._move(found, since, as_first=grown, unbroken=self._unbroken and not self._misses)

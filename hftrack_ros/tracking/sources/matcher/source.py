@@ -63,7 +63,7 @@ class MatcherSource:
         self._query = np.zeros((1, model.query_width), np.float32)  # the event branch's state
         self._carry: Carry | None = None
         self._weighed: list[_Weighed] = []  # this frame's candidates, the likeliest first
-        self._score = 1.0
+        self._score, self._whole = 1.0, True
         self._first_score: float | None = None
         self._carried = self._since_try = 0.0  # seconds without the network, and without the first template
         self._steps_since_try, self._stale, self._steady = 0, False, False
@@ -105,9 +105,12 @@ class MatcherSource:
             rival=self._rival(box), first_score=self._first_score, alone=self._search.lone
         )
 
-    def learn(self, found: Measurement | None, box: Box, sure: bool, context: Context) -> bool:
-        """Takes the track's choice and its new box. Says whether it has made a recent template of it."""
-        self._score = found.quality if found else 0.0
+    def learn(self, found: Measurement | None, box: Box, sure: bool, whole: bool, context: Context) -> bool:
+        """Takes the track's choice and its new box. Says whether a recent template was due.
+
+        One is only made of a target that is `whole` in view.
+        """
+        self._score, self._whole = found.quality if found else 0.0, whole
         if not (found and sure) or self._rival(found.box) > self._config.matcher.carry_beside:
             self._carry = None
         elif self._carry is None and not self._with_events:
@@ -142,7 +145,8 @@ class MatcherSource:
         self._templates.shunned = colour.describe(context.image.pixels, box)
 
     def _renew(self, box: Box, context: Context) -> None:
-        self._templates.renew(box, context)
+        if self._whole:
+            self._templates.renew(box, context)
         self._since_try, self._steps_since_try, self._stale = 0.0, 0, False
 
     def _rival(self, box: Box) -> float:
