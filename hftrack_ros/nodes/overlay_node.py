@@ -1,6 +1,7 @@
 """overlay_node: draws what the tracker sees, while someone watches, and hands the viewer's clicks back."""
 
 import math
+import time
 from array import array
 from collections import deque
 from dataclasses import replace
@@ -23,6 +24,7 @@ from hftrack_ros.outputs.overlay import STATE_COLOURS, draw_overlay, status_line
 from hftrack_ros.tracking.target import State
 
 JPEG_QUALITY = 75
+_CLICK_LIFE = 5.0  # seconds for which a click waits for DDS to connect us to the tracker
 
 
 class OverlayNode(Node):
@@ -47,7 +49,9 @@ class OverlayNode(Node):
         self._shown: View | None = None
         self._clicked: tuple[list[float], View | None] = [], None  # the last click, and what was on show
         self._taken_back: TargetArray | None = None  # the latest boxes, if they are stale
+        self._unsent: deque[tuple[float, PointStamped]] = deque(maxlen=8)  # clicks, and when they came
         every(self, 0.1, self._follow_viewers)
+        every(self, 0.1, self._send_clicks)
 
     def _follow_viewers(self) -> None:
         """The tracker sends its frames only while we subscribe, so an unwatched overlay costs it nothing."""
@@ -127,7 +131,16 @@ class OverlayNode(Node):
     def _on_click(self, point: Point) -> None:
         """A click has no stamp, so give it that of the frame on show."""
         self._clicked = [point.x, point.y], self._shown
-        self._click.publish(PointStamped(header=self._shown.header if self._shown else Header(), point=point))
+        header = self._shown.header if self._shown else Header()
+        self._unsent.append((time.monotonic(), PointStamped(header=header, point=point)))
+        self._send_clicks()
+
+    def _send_clicks(self) -> None:
+        """Pictures can arrive before the way back is connected, and DDS would then drop a click."""
+        while self._unsent and self._click.get_subscription_count():
+            came, click = self._unsent.popleft()
+            if time.monotonic() - came < _CLICK_LIFE:
+                self._click.publish(click)
 
 
 def _jpeg(canvas: np.ndarray, header: Header) -> CompressedImage:

@@ -1,11 +1,13 @@
 """The guide in the node: one click, points, corrections and outlines; and yolo_ros's detections."""
 
+import time
+
 import numpy as np
 import pytest
 from rig import box_of, offline_rows, rows_of
 
 # isort: split
-from geometry_msgs.msg import Point
+from geometry_msgs.msg import Point, PointStamped
 from hftrack_ros.msg import Annotations, View
 from hftrack_ros.srv import SetTarget
 from sensor_msgs.msg import Image
@@ -64,6 +66,16 @@ def test_a_click_on_a_paused_picture_is_outlined_and_a_point_corrects_the_target
     assert (
         "no target 4" in rig.call(SetTarget, "tracker/set_target", x=9.0, y=9.0, w=9.0, h=9.0, id=4).message
     )
+
+
+def test_a_click_waits_until_the_tracker_is_connected(rig):
+    rig.start("overlay_node")
+    mouse = rig.publisher(Point, "overlay/image_mouse_left")
+    mouse.publish(Point(x=12.0, y=34.0))
+    assert mouse.wait_for_all_acked()
+    time.sleep(0.3)  # for the overlay to take it, while no one listens
+    clicks = rig.listen(PointStamped, "tracker/click")
+    assert rig.wait(lambda: clicks)[0].point == Point(x=12.0, y=34.0)
 
 
 def test_with_the_guide_the_node_gives_the_boxes_of_hftrack_track(guide_ready, rig, scene, bag, tmp_path):
