@@ -42,8 +42,8 @@ def test_typed_publishers_with_the_topics_and_empty_frames_of_dv_ros2_wrapper(ri
 
     rig.wait(lambda: rig.results and rig.results[-1].targets[0].bearing_valid, send)
     assert rig.results[-1].header.frame_id == "camera"
-    nodes = rig.node.get_node_names_and_namespaces_with_enclaves()
-    assert ("_tracker_images", rig.namespace, "/robot") in nodes
+    reader = ("_tracker_images", rig.namespace, "/robot")
+    rig.wait(lambda: reader in rig.node.get_node_names_and_namespaces_with_enclaves())
 
 
 def test_a_camera_with_no_frames_has_an_overlay_clicks_detections_and_bearings(rig, scene):
