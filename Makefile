@@ -32,6 +32,8 @@ demo: guide
 	$(IN_ROS) hftrack demo
 
 # Type checks depend on the libraries' versions, so the linters run on the current ones only.
+# The tests start many processes. Containers often turn bytecode files off, and each would then compile PyTorch anew.
+test: export PYTHONDONTWRITEBYTECODE :=
 test: $(if $(LOWEST),setup,lint) guide
 	$(IN_ROS) OMP_NUM_THREADS=1 python -m pytest -n $(JOBS) --dist loadfile $(PYTEST_ARGS)
 
