@@ -87,7 +87,7 @@ class Run:
     def _estimate(self) -> None:
         if self.host.outputs.last is None:
             self.host.estimates.take_back()
-        else:
+        elif self.step:  # the first boxes go out before the filter has seen their frame
             self.host.estimates.publish(self.pipeline, self.filter, self.present, self._shift)
 
     def _deliver(self, step: Step) -> None:
