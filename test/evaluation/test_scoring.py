@@ -177,7 +177,8 @@ def test_a_plot_needs_a_format_that_can_be_drawn(toolkit, tmp_path, capsys, name
     )
 
 
-def test_a_full_disk_keeps_the_earlier_plot(toolkit, tmp_path, capsys):
+def test_a_full_disk_keeps_the_earlier_plot(toolkit, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("sys.dont_write_bytecode", True)  # or the limit would cut .pyc files short
     (plot := tmp_path / "curves.pdf").write_text("good")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (8192, limits[1]))
